@@ -1,0 +1,15 @@
+//! Everything that talks to the daemon: the commands, and the stdio MCP shim.
+
+mod call;
+mod connect;
+mod control;
+mod launch;
+pub mod search;
+mod shim;
+mod status;
+
+pub use call::{call, index};
+pub use connect::{Client, Streams};
+pub use control::{restart, start, stop};
+pub use shim::mcp;
+pub use status::status;

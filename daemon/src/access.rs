@@ -1,0 +1,154 @@
+//! Which paths a client may reach. Containment is decided after resolving links.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use tgrepd_proto::{Dialect, ErrorCode, Failure, printable};
+
+use crate::git;
+use crate::session::Session;
+use crate::settings::{AllowedRoots, ClientSettings, expand_home};
+
+pub(crate) struct Access {
+    cwd: PathBuf,
+    pub(crate) default_root: PathBuf,
+    reach: Reach,
+}
+
+enum Reach {
+    Anywhere,
+    Roots { roots: Vec<PathBuf>, with_worktrees: bool },
+    Nowhere { because: String },
+}
+
+/// A path that exists and that the client may reach.
+pub(crate) struct Target {
+    pub(crate) path: PathBuf,
+    pub(crate) is_folder: bool,
+    /// The allowed root that holds it. `None` for a client that may search anywhere.
+    pub(crate) allowed_root: Option<PathBuf>,
+}
+
+impl Access {
+    /// `workspace` holds the roots that an MCP client declared.
+    pub(crate) fn new(
+        session: &Session,
+        settings: &ClientSettings,
+        workspace: &[PathBuf],
+    ) -> Access {
+        let cwd = PathBuf::from(&session.hello.cwd);
+        let real = |path: &PathBuf| resolve(&cwd.join(path)).0;
+        let flag = session.hello.mcp.root.as_deref().map(expand_home);
+        let default_root = flag.as_ref().or(workspace.first()).or(settings.default_root.as_ref());
+        let default_root = real(default_root.unwrap_or(&cwd));
+        let reach = match (&settings.allowed_roots, session.hello.dialect) {
+            (AllowedRoots::Listed(roots), _) => {
+                Reach::Roots { roots: roots.iter().map(real).collect(), with_worktrees: false }
+            }
+            // The command line is the owner at a keyboard.
+            (AllowedRoots::Anywhere, _) | (_, Dialect::Cli) => Reach::Anywhere,
+            (AllowedRoots::Unknown(why), Dialect::Mcp) => Reach::Nowhere { because: why.clone() },
+            (AllowedRoots::Unset, Dialect::Mcp) => {
+                let roots = workspace.iter().map(real).chain([default_root.clone()]).collect();
+                Reach::Roots { roots, with_worktrees: true }
+            }
+        };
+        Access { cwd, default_root, reach }
+    }
+
+    pub(crate) fn allows(&self, path: &Path) -> bool {
+        matches!(self.reach, Reach::Anywhere) || self.root_holding(path).is_some()
+    }
+
+    /// Empty if the client may search anywhere, or nowhere.
+    pub(crate) fn roots(&self) -> &[PathBuf] {
+        if let Reach::Roots { roots, .. } = &self.reach { roots } else { &[] }
+    }
+
+    /// A linked worktree of an allowed root is a root of its own, even inside that root.
+    fn root_holding<'a>(&'a self, path: &'a Path) -> Option<&'a Path> {
+        let Reach::Roots { roots, with_worktrees } = &self.reach else { return None };
+        let holder = roots
+            .iter()
+            .filter(|root| path.starts_with(root))
+            .min_by_key(|root| root.as_os_str().len());
+        let is_allowed_worktree = |folder: &&Path| {
+            git::repository_of_linked(folder).is_some_and(|repository| {
+                roots.iter().any(|root| git::repository_of(root).as_ref() == Some(&repository))
+            })
+        };
+        let holder = holder.map(PathBuf::as_path);
+        let mut nearer =
+            path.ancestors().take_while(|folder| *with_worktrees && Some(*folder) != holder);
+        nearer.find(is_allowed_worktree).or(holder)
+    }
+
+    /// Resolves a tool's `path` argument. A relative one is tried from the client's working
+    /// folder, as in tgrep-mcp, and then from the default root, to which results are relative.
+    pub(crate) fn target(&self, path: Option<&str>) -> Result<Target, Failure> {
+        let Some(path) = path.filter(|path| !path.is_empty()) else {
+            return self.check(&self.default_root);
+        };
+        if path.contains('\0') {
+            return Err(ErrorCode::ValidationError.because("`path` holds a NUL character"));
+        }
+        let path = expand_home(path);
+        self.check(&self.cwd.join(&path)).or_else(|_| self.check(&self.default_root.join(&path)))
+    }
+
+    fn check(&self, path: &Path) -> Result<Target, Failure> {
+        let (real, missing) = resolve(path);
+        let allowed_root = self.root_holding(&real).map(Path::to_owned);
+        // This comes first, so that errors say nothing of what exists elsewhere.
+        if allowed_root.is_none() && !matches!(self.reach, Reach::Anywhere) {
+            return Err(self.refusal(path));
+        }
+        let not_found = |error: io::Error| {
+            let advice = "Give an absolute path, or one relative to";
+            ErrorCode::NotFound.because(format!(
+                "{}: {error}. {advice} {}.",
+                shown(path),
+                shown(&self.default_root)
+            ))
+        };
+        let metadata = missing.map_or_else(|| real.metadata(), Err).map_err(not_found)?;
+        if !metadata.is_dir() && !metadata.is_file() {
+            return Err(ErrorCode::ValidationError.because(format!(
+                "{} is a pipe, socket or device; name a file or folder",
+                shown(path)
+            )));
+        }
+        Ok(Target { path: real, is_folder: metadata.is_dir(), allowed_root })
+    }
+
+    fn refusal(&self, path: &Path) -> Failure {
+        ErrorCode::PathNotAllowed.because(match &self.reach {
+            Reach::Nowhere { because } => {
+                format!("nothing may be searched until the allowed roots are known: {because}")
+            }
+            _ => format!(
+                "{} is outside the allowed roots ({}). Use a path inside them, or add it to \
+                 TGREP_ALLOWED_ROOTS in this server's configuration.",
+                shown(path),
+                self.roots().iter().map(|root| shown(root)).collect::<Vec<_>>().join(", "),
+            ),
+        })
+    }
+}
+
+/// A path as it appears in messages.
+pub(crate) fn shown(path: &Path) -> String {
+    printable(&path.to_string_lossy()).into_owned()
+}
+
+/// Resolves as much of `path` as exists, and says why the rest does not.
+fn resolve(path: &Path) -> (PathBuf, Option<io::Error>) {
+    let error = match dunce::canonicalize(path) {
+        Ok(real) => return (real, None),
+        Err(error) => error,
+    };
+    let existing = |folder: &Path| {
+        Some(dunce::canonicalize(folder).ok()?.join(path.strip_prefix(folder).ok()?))
+    };
+    (path.ancestors().skip(1).find_map(existing).unwrap_or_else(|| path.to_owned()), Some(error))
+}

@@ -1,0 +1,144 @@
+//! A root's worker, as the daemon sees it.
+
+use std::collections::HashMap;
+use std::io;
+use std::path::{Path, PathBuf};
+use std::process::Stdio;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Duration;
+
+use parking_lot::Mutex;
+use tgrepd_proto::{Install, codec, make_private_folder};
+use tgrepd_worker::protocol::{Answer, Job, JobId};
+use tokio::io::{AsyncWriteExt, BufReader};
+use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+
+use super::supervisor::Program;
+use crate::wire;
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(50);
+const MAX_BACKOFF: Duration = Duration::from_secs(30);
+
+pub(crate) struct Worker {
+    pub(crate) install: Install,
+    pub(crate) root: PathBuf,
+    pub(crate) index_file: PathBuf,
+}
+
+impl Program for Worker {
+    type Link = WorkerLink;
+    const KIND: &'static str = "worker";
+
+    fn command(&self) -> io::Result<Command> {
+        if let Some(Err(error)) = self.index_file.parent().map(make_private_folder) {
+            tracing::warn!(%error, "the index will be kept in memory only");
+        }
+        let mut command = Command::new(&self.install.program);
+        // An upgrade may have replaced the file. This is still our own build.
+        #[cfg(target_os = "linux")]
+        if std::env::current_exe().is_ok_and(|now| now != self.install.program) {
+            command = Command::new("/proc/self/exe");
+            command.arg0(&self.install.program);
+        }
+        command.args(["worker", "--build", &self.install.build.to_string(), "--"]);
+        command.args([&self.root, &self.index_file]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        // Never inside the root, where it would keep a worktree from being removed.
+        command.current_dir(self.root.ancestors().last().unwrap_or(Path::new("/")));
+        Ok(command)
+    }
+
+    async fn connect(&self, child: &mut Child) -> io::Result<WorkerLink> {
+        let pipes = child.stdin.take().zip(child.stdout.take());
+        let (input, output) = pipes.ok_or_else(|| io::Error::other("it has no pipes"))?;
+        let link = WorkerLink::new(input, output);
+        Worker::probe(&link).await?;
+        Ok(link)
+    }
+
+    async fn probe(link: &WorkerLink) -> io::Result<()> {
+        link.ask(Job::Ping, |_, _| {}).await.map(drop)
+    }
+
+    fn backoff(failures: u32) -> Duration {
+        FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(failures - 1)).min(MAX_BACKOFF)
+    }
+}
+
+/// `None` once the worker's output has ended.
+type Waiting = Mutex<Option<HashMap<JobId, UnboundedSender<Answer>>>>;
+
+/// The channels are bounded by the daemon's limit on running calls.
+pub(crate) struct WorkerLink {
+    frames: UnboundedSender<Vec<u8>>,
+    waiting: Arc<Waiting>,
+    last_id: AtomicU64,
+}
+
+impl WorkerLink {
+    fn new(input: ChildStdin, output: ChildStdout) -> WorkerLink {
+        let (frames, to_write) = mpsc::unbounded_channel();
+        let waiting = Arc::new(Mutex::new(Some(HashMap::new())));
+        tokio::spawn(write_jobs(input, to_write));
+        tokio::spawn(read_answers(output, Arc::clone(&waiting)));
+        WorkerLink { frames, waiting, last_id: 0.into() }
+    }
+
+    /// Dropping the future cancels the job.
+    pub(crate) async fn ask(&self, job: Job, on_progress: impl Fn(u64, u64)) -> io::Result<Answer> {
+        let ended = || io::Error::new(io::ErrorKind::BrokenPipe, "the worker ended");
+        let id = self.last_id.fetch_add(1, Ordering::Relaxed);
+        let frame = codec::frame(&(id, job))?;
+        let (sender, mut answers) = mpsc::unbounded_channel();
+        self.waiting.lock().as_mut().ok_or_else(ended)?.insert(id, sender);
+        let _unfinished = CancelOnDrop { link: self, id };
+        self.frames.send(frame).map_err(|_| ended())?;
+        loop {
+            match answers.recv().await.ok_or_else(ended)? {
+                Answer::Progress { done, total } => on_progress(done, total),
+                Answer::Failed(why) => return Err(io::Error::other(why)),
+                answer => return Ok(answer),
+            }
+        }
+    }
+}
+
+struct CancelOnDrop<'a> {
+    link: &'a WorkerLink,
+    id: JobId,
+}
+
+impl Drop for CancelOnDrop<'_> {
+    fn drop(&mut self) {
+        let was_waiting =
+            self.link.waiting.lock().as_mut().and_then(|jobs| jobs.remove(&self.id)).is_some();
+        if was_waiting && let Ok(frame) = codec::frame(&(self.id, Job::Cancel)) {
+            let _ = self.link.frames.send(frame);
+        }
+    }
+}
+
+async fn write_jobs(mut input: ChildStdin, mut frames: UnboundedReceiver<Vec<u8>>) {
+    while let Some(frame) = frames.recv().await
+        && input.write_all(&frame).await.is_ok()
+    {}
+}
+
+async fn read_answers(output: ChildStdout, waiting: Arc<Waiting>) {
+    let mut output = BufReader::with_capacity(64 << 10, output);
+    while let Ok((id, answer)) =
+        wire::read_frame::<(JobId, Answer)>(&mut output, codec::MAX_FRAME).await
+    {
+        let mut waiting = waiting.lock();
+        let Some(jobs) = waiting.as_mut() else { break };
+        let is_last = !matches!(answer, Answer::Progress { .. });
+        if let Some(asker) = jobs.get(&id) {
+            let _ = asker.send(answer);
+        }
+        if is_last {
+            jobs.remove(&id);
+        }
+    }
+    waiting.lock().take();
+}

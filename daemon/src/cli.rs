@@ -1,0 +1,103 @@
+//! Answers the command line.
+
+use std::io;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use tgrepd_proto::{ErrorCode, Failure, Reply, Request, ToolReply, codec};
+use tgrepd_worker::protocol::{Answer, Job};
+use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
+use tokio_util::sync::CancellationToken;
+
+use crate::session::Session;
+use crate::state::Daemon;
+use crate::tools::{self, Call};
+use crate::{status, wire};
+
+/// The name under which `tgrepd search` is counted.
+const SEARCH: &str = "search";
+
+pub(crate) async fn serve(
+    daemon: &Arc<Daemon>,
+    session: &Arc<Session>,
+    mut input: impl AsyncBufRead + Unpin,
+    mut output: impl AsyncWrite + Unpin,
+) -> io::Result<()> {
+    loop {
+        let request = wire::read_frame(&mut input, codec::MAX_REQUEST).await?;
+        let cancel = CancellationToken::new();
+        let (call, mut progress) = Call::new(daemon, session, &[], cancel.clone());
+        let mut answer = std::pin::pin!(answer(&call, request));
+        let mut is_listening = true;
+        let reply = loop {
+            tokio::select! {
+                biased;
+                reply = &mut answer => break reply.unwrap_or_else(Reply::Failed),
+                Ok(()) = progress.changed() => {
+                    let (done, total) = *progress.borrow_and_update();
+                    let _ = output.write_all(&codec::frame(&Reply::Progress { done, total })?).await;
+                }
+                next = input.fill_buf(), if is_listening => {
+                    is_listening = false;
+                    if !next.is_ok_and(|next| !next.is_empty()) {
+                        cancel.cancel();
+                    }
+                }
+            }
+        };
+        output.write_all(&codec::frame(&reply)?).await?;
+    }
+}
+
+async fn answer(call: &Call, request: Request) -> Result<Reply, Failure> {
+    match request {
+        Request::Stop => {
+            call.daemon.stopping.cancel();
+            Ok(Reply::Stopping)
+        }
+        Request::Status => {
+            let status = status::report(call, None).await;
+            Ok(Reply::Status(serde_json::to_string(&status).unwrap_or_default()))
+        }
+        Request::Call { tool, arguments_json } => {
+            let arguments = serde_json::from_str(&arguments_json).map_err(|error| {
+                ErrorCode::ValidationError
+                    .because(format!("the arguments are not a JSON object: {error}"))
+            })?;
+            let tool = tools::find(&tool, |_| true)?;
+            let output = tool.call(call, arguments).await.map_err(|error| error.failure)?;
+            Ok(Reply::Tool(ToolReply {
+                text: output.text,
+                structured_json: output.structured.to_string(),
+            }))
+        }
+        Request::Nominate { folder, query } => {
+            let nominated = call.limited(call.timed(1, nominate(call, folder.into(), query)));
+            call.accounted(SEARCH, nominated, |failure| failure).await.map(Reply::Nominated)
+        }
+    }
+}
+
+/// `folder` is resolved already. Whatever goes wrong, the client can scan.
+async fn nominate(
+    call: &Call,
+    folder: PathBuf,
+    query: Vec<u8>,
+) -> Result<Option<Vec<u8>>, Failure> {
+    let daemon = &call.daemon;
+    call.note_path(&folder);
+    let root = daemon.serving_root(&folder, None).filter(|_| !call.settings.always_scans);
+    let Some(root) = root.and_then(|root| daemon.open_root(&root)) else { return Ok(None) };
+    let reason = if call.session.hello.build == daemon.install.build {
+        match root.ask(Job::Nominate(root.scope(&folder, &call.settings), query), |_, _| {}).await {
+            Ok(Answer::Nominated(candidates)) => return Ok(Some(candidates)),
+            Ok(Answer::Scan(reason)) => reason.name(),
+            Ok(Answer::Invalid(error)) => return Err(tools::invalid_query(error)),
+            _ => tools::WORKER_DOWN,
+        }
+    } else {
+        "older client"
+    };
+    daemon.tally.lock().record_fallback(reason);
+    Ok(None)
+}

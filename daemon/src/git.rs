@@ -1,0 +1,36 @@
+//! What Git's own records say about work trees. Git itself is never run.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+pub(crate) fn is_work_tree(folder: &Path) -> bool {
+    folder.join(".git").exists()
+}
+
+/// Follows a file that holds a path, which may be relative to `base`.
+fn follow(file: &Path, prefix: &str, base: &Path) -> Option<PathBuf> {
+    // A pipe in a searched tree must not block the daemon, nor a huge file fill its memory.
+    fs::metadata(file).ok().filter(|metadata| metadata.is_file() && metadata.len() < 8192)?;
+    let text = fs::read_to_string(file).ok()?;
+    dunce::canonicalize(base.join(text.strip_prefix(prefix)?.trim())).ok()
+}
+
+/// The repository of a linked worktree. A `.git` file can claim anything, so the repository must
+/// have a record that points back.
+pub(crate) fn repository_of_linked(work_tree: &Path) -> Option<PathBuf> {
+    let dot_git = work_tree.join(".git");
+    let record = follow(&dot_git, "gitdir:", work_tree)?;
+    let repository = follow(&record.join("commondir"), "", &record)?;
+    let is_recorded = record.parent() == Some(&repository.join("worktrees"))
+        && follow(&record.join("gitdir"), "", &record)? == dot_git;
+    is_recorded.then_some(repository)
+}
+
+/// The repository of a main or linked work tree.
+pub(crate) fn repository_of(work_tree: &Path) -> Option<PathBuf> {
+    let dot_git = work_tree.join(".git");
+    match dot_git.symlink_metadata().ok()?.is_dir() {
+        true => Some(dot_git),
+        false => repository_of_linked(work_tree),
+    }
+}

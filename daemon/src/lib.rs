@@ -1,0 +1,26 @@
+//! The one process per user that every client talks to.
+//!
+//! It runs on a single thread and does no heavy work itself: searches run in each root's worker,
+//! or on a blocking thread while there is none.
+
+mod access;
+mod children;
+mod cli;
+mod config;
+mod connection;
+mod counters;
+mod git;
+mod limits;
+mod logging;
+mod mcp;
+mod roots;
+mod server;
+mod session;
+mod settings;
+mod state;
+mod status;
+mod tools;
+mod wire;
+
+pub use server::{Started, run, serve_privately};
+pub use tools::TOOL_SETS;

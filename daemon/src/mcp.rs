@@ -1,0 +1,211 @@
+//! Serves the tools over MCP, in the revisions with a handshake and in those without.
+
+// Roots are deprecated in the 2026 revision, and clients of both eras still declare them.
+#![expect(deprecated)]
+
+use std::io;
+use std::path::PathBuf;
+use std::pin::Pin;
+use std::sync::Arc;
+use std::task::{Context, Poll, ready};
+use std::time::Duration;
+
+use rmcp::model::{
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
+    InputRequest, InputRequiredResult, ListRootsRequest, ListRootsResult, ListToolsResult,
+    PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion, ServerCapabilities,
+    ServerConfig, ToolAnnotations,
+};
+use rmcp::service::{NotificationContext, RequestContext};
+use rmcp::{ErrorData, RoleServer, ServerHandler};
+use tgrepd_proto::{Failure, printable};
+use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::sync::Mutex;
+use tokio_util::sync::CancellationToken;
+
+use crate::session::Session;
+use crate::state::Daemon;
+use crate::tools::{self, Call, Output, Tool};
+
+const INSTRUCTIONS: &str = "Use tgrep_search instead of grep, rg or reading files to find text in \
+    the repository: it is indexed, takes ripgrep's regexes, and always sees the latest edits. \
+    Start with output=\"files\" when a pattern may be common. There is no need to call \
+    tgrep_index first or after edits. Call tgrep_status only to diagnose a failure.";
+
+const ROOTS_TIMEOUT: Duration = Duration::from_secs(5);
+/// Names our question in a 2026 `input_required` result.
+const ROOTS_REQUEST: &str = "roots";
+
+pub(crate) async fn serve(
+    daemon: Arc<Daemon>,
+    session: Arc<Session>,
+    input: impl AsyncRead + Send + Unpin + 'static,
+    output: impl AsyncWrite + Send + Unpin + 'static,
+) {
+    let gone = CancellationToken::new();
+    let input = CancelAtEnd { input, gone: gone.clone() };
+    let server = Server { daemon, session, declared_roots: Mutex::default() };
+    // An error here is a connection that closed before its first request, as probes do.
+    if let Ok(running) = rmcp::service::serve_server_with_ct(server, (input, output), gone).await {
+        let _ = running.waiting().await;
+    }
+}
+
+/// A shim closes its connection only when it wants no more answers, so its calls stop at once.
+struct CancelAtEnd<R> {
+    input: R,
+    gone: CancellationToken,
+}
+
+impl<R: AsyncRead + Unpin> AsyncRead for CancelAtEnd<R> {
+    fn poll_read(
+        mut self: Pin<&mut Self>,
+        context: &mut Context,
+        buffer: &mut ReadBuf,
+    ) -> Poll<io::Result<()>> {
+        let room = buffer.remaining();
+        let result = ready!(Pin::new(&mut self.input).poll_read(context, buffer));
+        if room > 0 && buffer.remaining() == room {
+            self.gone.cancel();
+        }
+        Poll::Ready(result)
+    }
+}
+
+struct Server {
+    daemon: Arc<Daemon>,
+    session: Arc<Session>,
+    /// What a client with a handshake last answered to `roots/list`.
+    declared_roots: Mutex<Option<Vec<PathBuf>>>,
+}
+
+impl Server {
+    fn offers(&self, tool: &Tool) -> bool {
+        tool.is_in(&self.session.hello.mcp.tool_sets)
+    }
+
+    /// The client's workspace roots, or `None` if it must be asked and then call again.
+    async fn workspace(
+        &self,
+        request: &CallToolRequestParams,
+        context: &RequestContext<RoleServer>,
+    ) -> Option<Vec<PathBuf>> {
+        if context.client_capabilities().is_none_or(|capabilities| capabilities.roots.is_none()) {
+            return Some(Vec::new());
+        }
+        if is_at_least(context, &ProtocolVersion::V_2026_07_28) {
+            let answer =
+                request.input_responses.as_ref()?.get(ROOTS_REQUEST).cloned().unwrap_or_default();
+            return Some(serde_json::from_value(answer).map(folders).unwrap_or_default());
+        }
+        let mut declared = self.declared_roots.lock().await;
+        if declared.is_none() {
+            let answer = tokio::time::timeout(ROOTS_TIMEOUT, context.peer.list_roots()).await;
+            *declared = Some(answer.ok().and_then(Result::ok).map(folders).unwrap_or_default());
+        }
+        declared.clone()
+    }
+
+    fn result(&self, outcome: Result<Output, Failure>) -> CallToolResult {
+        let (mut result, structured) = match outcome {
+            Ok(output) => {
+                (CallToolResult::success(vec![ContentBlock::text(output.text)]), output.structured)
+            }
+            Err(failure) => (
+                CallToolResult::error(vec![ContentBlock::text(failure.to_string())]),
+                failure.to_json(),
+            ),
+        };
+        result.structured_content = Some(structured).filter(|_| !self.session.hello.mcp.text_only);
+        result
+    }
+}
+
+impl ServerHandler for Server {
+    fn get_info(&self) -> ServerConfig {
+        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
+            .with_server_info(Implementation::new("tgrepd", &self.daemon.install.build.version))
+            .with_instructions(INSTRUCTIONS)
+    }
+
+    async fn list_tools(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListToolsResult, ErrorData> {
+        let describe = |tool: &Tool| {
+            let hints = ToolAnnotations::new().read_only(tool.is_read_only).open_world(false);
+            let hints = if tool.is_read_only { hints } else { hints.destructive(false) };
+            let listed = rmcp::model::Tool::new(tool.name, tool.description, (tool.input_schema)())
+                .with_annotations(hints);
+            match self.session.hello.mcp.text_only {
+                true => listed,
+                false => listed.with_raw_output_schema(Arc::new((tool.output_schema)())),
+            }
+        };
+        Ok(ListToolsResult::with_all_items(
+            tools::ALL.iter().filter(|tool| self.offers(tool)).map(describe).collect(),
+        ))
+    }
+
+    async fn call_tool(
+        &self,
+        request: CallToolRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<CallToolResponse, ErrorData> {
+        let tool = tools::find(&request.name, |tool| self.offers(tool)).map_err(invalid_params)?;
+        let Some(workspace) = self.workspace(&request, &context).await else {
+            let question =
+                (ROOTS_REQUEST.to_owned(), InputRequest::ListRoots(ListRootsRequest::default()));
+            return Ok(InputRequiredResult::from_input_requests([question].into()).into());
+        };
+        if let Some(client) = context.client_info() {
+            *self.session.name.lock() = printable(&client.name).chars().take(40).collect();
+        }
+        let (call, mut progress) =
+            Call::new(&self.daemon, &self.session, &workspace, context.ct.clone());
+        let report_progress = async {
+            let Some(token) = context.meta.get_progress_token() else { return };
+            while progress.changed().await.is_ok() {
+                let (done, total) = *progress.borrow_and_update();
+                let update = ProgressNotificationParam::new(token.clone(), done as f64)
+                    .with_total(total as f64);
+                let _ = context.peer.notify_progress(update).await;
+            }
+        };
+        let mut running = std::pin::pin!(tool.call(&call, request.arguments.unwrap_or_default()));
+        let outcome = tokio::select! {
+            biased;
+            outcome = &mut running => outcome,
+            () = report_progress => running.await,
+        };
+        match outcome {
+            Err(error)
+                if error.is_malformed && !is_at_least(&context, &ProtocolVersion::V_2025_11_25) =>
+            {
+                Err(invalid_params(error.failure))
+            }
+            outcome => Ok(self.result(outcome.map_err(|error| error.failure)).into()),
+        }
+    }
+
+    async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
+        *self.declared_roots.lock().await = None;
+    }
+}
+
+fn is_at_least(context: &RequestContext<RoleServer>, revision: &ProtocolVersion) -> bool {
+    context.protocol_version().is_some_and(|version| version.as_str() >= revision.as_str())
+}
+
+fn invalid_params(failure: Failure) -> ErrorData {
+    ErrorData::invalid_params(failure.message.clone(), Some(failure.to_json()["error"].take()))
+}
+
+fn folders(answer: ListRootsResult) -> Vec<PathBuf> {
+    answer
+        .roots
+        .iter()
+        .filter_map(|root| url::Url::parse(&root.uri).ok()?.to_file_path().ok())
+        .collect()
+}

@@ -1,0 +1,42 @@
+//! One connected client.
+
+use std::sync::Arc;
+use std::sync::atomic::AtomicU64;
+
+use parking_lot::Mutex;
+use tgrepd_proto::{ClientHello, Dialect};
+
+use crate::config::Derived;
+use crate::limits::Party;
+use crate::settings::ClientSettings;
+use crate::state::Daemon;
+
+pub(crate) struct Session {
+    pub(crate) id: u64,
+    pub(crate) hello: ClientHello,
+    pub(crate) name: Mutex<String>,
+    pub(crate) calls: AtomicU64,
+    pub(crate) errors: AtomicU64,
+    settings: Derived<ClientSettings>,
+}
+
+impl Session {
+    pub(crate) fn new(id: u64, hello: ClientHello) -> Session {
+        let name = Mutex::new(if hello.dialect == Dialect::Cli { "cli" } else { "mcp" }.to_owned());
+        Session { id, hello, name, calls: 0.into(), errors: 0.into(), settings: Derived::default() }
+    }
+
+    pub(crate) fn settings(&self, daemon: &Daemon) -> Arc<ClientSettings> {
+        self.settings.get(daemon.config.current(), |config| {
+            ClientSettings::read(&self.hello.settings, config)
+        })
+    }
+
+    /// Commands come and go, so together they count as one client.
+    pub(crate) fn party(&self) -> Party {
+        match self.hello.dialect {
+            Dialect::Cli => Party::CommandLine,
+            Dialect::Mcp => Party::Client(self.id),
+        }
+    }
+}

@@ -1,0 +1,247 @@
+//! Each setting is a `TGREP_*` variable and a key of `config.toml`. The variable wins. A value
+//! that makes no sense is reported, and the next source is used.
+
+use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
+use std::path::{Path, PathBuf};
+use std::time::Duration;
+
+use serde::Serialize;
+use serde_json::Value;
+use toml_edit::Item;
+
+use crate::config::Config;
+
+pub(crate) type Variables = BTreeMap<String, String>;
+
+const DAY_MS: u64 = 24 * 60 * 60 * 1000;
+const MILLISECONDS: RangeInclusive<u64> = 1..=365 * DAY_MS;
+
+/// Shared by all clients.
+pub(crate) struct DaemonSettings {
+    pub(crate) index_root: PathBuf,
+    /// How long a child may take to start.
+    pub(crate) child_wait: Duration,
+    pub(crate) max_concurrency: usize,
+    /// 0 for no limit.
+    pub(crate) max_calls_per_minute: u64,
+    pub(crate) report: Report,
+}
+
+/// Each client's own.
+pub(crate) struct ClientSettings {
+    pub(crate) default_root: Option<PathBuf>,
+    pub(crate) allowed_roots: AllowedRoots,
+    pub(crate) timeout: Duration,
+    pub(crate) tool_timeout: Duration,
+    pub(crate) always_scans: bool,
+    pub(crate) max_results: u64,
+    pub(crate) max_per_file: u64,
+    pub(crate) max_line_chars: usize,
+    pub(crate) max_output_bytes: usize,
+    pub(crate) index_max_age: Duration,
+    pub(crate) log_level: LogLevel,
+    pub(crate) report: Report,
+}
+
+pub(crate) enum AllowedRoots {
+    Unset,
+    Anywhere,
+    Listed(Vec<PathBuf>),
+    /// The setting could not be read, for this reason. Guessing might widen access.
+    Unknown(String),
+}
+
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+pub(crate) enum LogLevel {
+    Quiet,
+    Normal,
+    Debug,
+}
+
+/// What came of reading the settings.
+#[derive(Default)]
+pub(crate) struct Report {
+    pub(crate) effective: BTreeMap<String, Value>,
+    pub(crate) problems: Vec<String>,
+}
+
+impl DaemonSettings {
+    pub(crate) fn read(
+        variables: &Variables,
+        config: &Config,
+        default_index_root: &Path,
+    ) -> DaemonSettings {
+        let mut source = Source { variables, config, report: Report::default() };
+        let cores = std::thread::available_parallelism().map_or(1, |cores| cores.get() as u64);
+        DaemonSettings {
+            index_root: source.value(
+                "index_root",
+                default_index_root.to_owned(),
+                "an absolute path",
+                |text| Some(expand_home(text)).filter(|path| path.is_absolute()),
+            ),
+            child_wait: source.duration("daemon_wait_ms", 15_000),
+            max_concurrency: source.number("max_concurrency", cores.max(4), 1..=1024) as usize,
+            max_calls_per_minute: source.number("max_calls_per_minute", 6000, 0..=u32::MAX.into()),
+            report: source.report,
+        }
+    }
+}
+
+impl ClientSettings {
+    pub(crate) fn read(variables: &Variables, config: &Config) -> ClientSettings {
+        let mut source = Source { variables, config, report: Report::default() };
+        let timeout = source.duration("timeout_ms", 60_000);
+        let stale_ms = source.number("index_stale_ms", DAY_MS, 0..=u64::MAX);
+        ClientSettings {
+            default_root: source
+                .value("default_root", None, "a path", |text| Some(Some(expand_home(text)))),
+            allowed_roots: source.allowed_roots(),
+            timeout,
+            tool_timeout: source
+                .duration("tool_timeout_ms", 4 * timeout.as_millis() as u64 + 30_000),
+            always_scans: source.choice("direct", &[("auto", false), ("off", true)]),
+            max_results: source.number("max_results", 5000, 1..=100_000),
+            max_per_file: source.number("max_per_file", 10_000, 1..=u32::MAX.into()),
+            max_line_chars: source.number("max_line_chars", 512, 4..=1 << 20) as usize,
+            max_output_bytes: source.number("max_output_bytes", 256 << 10, 16..=64 << 20) as usize,
+            index_max_age: Duration::from_millis(stale_ms),
+            log_level: source.choice(
+                "log_level",
+                &[
+                    ("normal", LogLevel::Normal),
+                    ("quiet", LogLevel::Quiet),
+                    ("debug", LogLevel::Debug),
+                ],
+            ),
+            report: source.report,
+        }
+    }
+}
+
+pub(crate) fn variable_name(key: &str) -> String {
+    format!("TGREP_{}", key.to_uppercase())
+}
+
+pub(crate) fn own_variables() -> Variables {
+    let text = |(name, value): (std::ffi::OsString, std::ffi::OsString)| {
+        Some((name.into_string().ok()?, value.into_string().ok()?))
+    };
+    std::env::vars_os().filter_map(text).filter(|(name, _)| name.starts_with("TGREP_")).collect()
+}
+
+struct Source<'a> {
+    variables: &'a Variables,
+    config: &'a Config,
+    report: Report,
+}
+
+impl Source<'_> {
+    fn variable(&self, key: &str) -> Option<&str> {
+        self.variables
+            .get(&variable_name(key))
+            .map(|text| text.trim())
+            .filter(|text| !text.is_empty())
+    }
+
+    fn value<T: Serialize>(
+        &mut self,
+        key: &str,
+        default: T,
+        expected: &str,
+        parse: impl Fn(&str) -> Option<T>,
+    ) -> T {
+        let sources = [
+            self.variable(key).map(|text| (variable_name(key), Some(text.to_owned()))),
+            self.config
+                .values
+                .get(key)
+                .map(|item| (format!("`{key}` in config.toml"), scalar(item))),
+        ];
+        let value = sources.into_iter().flatten().find_map(|(origin, text)| {
+            let value = text.as_deref().and_then(&parse);
+            if value.is_none() {
+                let found = text.map(|text| format!(", not {text:?}")).unwrap_or_default();
+                self.report
+                    .problems
+                    .push(format!("{origin} must be {expected}{found}; it is ignored"));
+            }
+            value
+        });
+        let value = value.unwrap_or(default);
+        self.report.effective.insert(key.into(), serde_json::to_value(&value).unwrap_or_default());
+        value
+    }
+
+    fn number(&mut self, key: &str, default: u64, range: RangeInclusive<u64>) -> u64 {
+        let expected = format!("a whole number from {} to {}", range.start(), range.end());
+        self.value(key, default, &expected, |text| {
+            text.parse().ok().filter(|number| range.contains(number))
+        })
+    }
+
+    fn duration(&mut self, key: &str, default_ms: u64) -> Duration {
+        Duration::from_millis(self.number(key, default_ms, MILLISECONDS))
+    }
+
+    /// The first choice is the default.
+    fn choice<T: Copy>(&mut self, key: &str, choices: &[(&'static str, T)]) -> T {
+        let names: Vec<&str> = choices.iter().map(|(name, _)| *name).collect();
+        let find = |text: &str| names.iter().copied().find(|name| name.eq_ignore_ascii_case(text));
+        let chosen = self.value(key, names[0], &format!("one of {}", names.join(", ")), find);
+        choices.iter().find(|(name, _)| *name == chosen).unwrap_or(&choices[0]).1
+    }
+
+    fn allowed_roots(&mut self) -> AllowedRoots {
+        const KEY: &str = "allowed_roots";
+        let split = |text: &str| {
+            let parts = text.split(|c| c == ';' || c == ',' || (cfg!(unix) && c == ':'));
+            parts
+                .map(|part| part.trim().to_owned())
+                .filter(|part| !part.is_empty())
+                .collect::<Vec<_>>()
+        };
+        let entries = match (self.variable(KEY), self.config.values.get(KEY), &self.config.problem)
+        {
+            (Some(text), ..) => Some(split(text)),
+            (None, Some(item), _) => match item.as_array() {
+                Some(list) => list.iter().map(|entry| entry.as_str().map(String::from)).collect(),
+                None => item.as_str().map(split),
+            },
+            (None, None, Some(problem)) if self.config.may_hide_allowed_roots => {
+                return AllowedRoots::Unknown(problem.clone());
+            }
+            (None, None, _) => {
+                self.report.effective.insert(KEY.into(), Value::Null);
+                return AllowedRoots::Unset;
+            }
+        };
+        self.report.effective.insert(KEY.into(), entries.clone().into());
+        match entries {
+            Some(entries) if entries.iter().any(|entry| entry == "*") => AllowedRoots::Anywhere,
+            Some(entries) => {
+                AllowedRoots::Listed(entries.iter().map(|entry| expand_home(entry)).collect())
+            }
+            None => {
+                let problem = format!("`{KEY}` in config.toml must be a list of paths");
+                self.report.problems.push(problem.clone());
+                AllowedRoots::Unknown(problem)
+            }
+        }
+    }
+}
+
+fn scalar(item: &Item) -> Option<String> {
+    let text = item.as_str().map(|text| text.trim().to_owned());
+    text.or_else(|| Some(item.as_integer()?.to_string()))
+        .or_else(|| Some(item.as_bool()?.to_string()))
+}
+
+/// No shell reads a config file or an MCP client's settings, so `~` arrives as it was typed.
+pub(crate) fn expand_home(text: &str) -> PathBuf {
+    match (Path::new(text).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => text.into(),
+    }
+}

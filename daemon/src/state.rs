@@ -1,0 +1,76 @@
+//! Everything that clients share.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicU64, Ordering};
+use std::time::Instant;
+
+use parking_lot::Mutex;
+use tgrepd_proto::{ClientHello, Install};
+use tokio_util::sync::CancellationToken;
+
+use crate::config::{ConfigFile, Derived};
+use crate::counters::Tally;
+use crate::limits::{Party, RateLimit, Slots};
+use crate::roots::Roots;
+use crate::session::Session;
+use crate::settings::{self, DaemonSettings, Variables};
+
+pub(crate) struct Daemon {
+    pub(crate) install: Install,
+    /// Set when this serves one client in that client's own process, and says why. It then
+    /// starts no children.
+    pub(crate) private_because: Option<String>,
+    pub(crate) started: Instant,
+    pub(crate) config: ConfigFile,
+    pub(crate) roots: Roots,
+    pub(crate) rate: Mutex<RateLimit>,
+    pub(crate) slots: Slots,
+    pub(crate) tally: Mutex<Tally>,
+    pub(crate) sessions: Mutex<BTreeMap<u64, Arc<Session>>>,
+    pub(crate) stopping: CancellationToken,
+    variables: Variables,
+    settings: Derived<DaemonSettings>,
+    last_session: AtomicU64,
+}
+
+impl Daemon {
+    pub(crate) fn new(install: Install, private_because: Option<String>) -> Arc<Daemon> {
+        Arc::new(Daemon {
+            config: ConfigFile::new(install.home.config_file()),
+            install,
+            private_because,
+            started: Instant::now(),
+            roots: Roots::default(),
+            rate: Mutex::default(),
+            slots: Slots::default(),
+            tally: Mutex::default(),
+            sessions: Mutex::default(),
+            stopping: CancellationToken::new(),
+            variables: settings::own_variables(),
+            settings: Derived::default(),
+            last_session: 0.into(),
+        })
+    }
+
+    pub(crate) fn settings(&self) -> Arc<DaemonSettings> {
+        self.settings.get(self.config.current(), |config| {
+            DaemonSettings::read(&self.variables, config, &self.install.home.default_index_root())
+        })
+    }
+
+    pub(crate) fn join(&self, hello: ClientHello) -> Arc<Session> {
+        let session =
+            Arc::new(Session::new(self.last_session.fetch_add(1, Ordering::Relaxed) + 1, hello));
+        self.sessions.lock().insert(session.id, Arc::clone(&session));
+        if let party @ Party::Client(_) = session.party() {
+            self.rate.lock().join(party);
+        }
+        session
+    }
+
+    pub(crate) fn leave(&self, session: &Session) {
+        self.sessions.lock().remove(&session.id);
+        self.rate.lock().leave(Party::Client(session.id));
+    }
+}

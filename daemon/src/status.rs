@@ -1,0 +1,282 @@
+//! Gathers the state of the daemon, as far as one client may see it. It starts nothing.
+
+use std::path::Path;
+use std::sync::atomic::Ordering;
+use std::time::{Duration, Instant};
+
+use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
+use tgrepd_engine::TreeStatus;
+use tgrepd_proto::Dialect;
+use tgrepd_proto::status::{
+    Check, ChildHealth, ClientStatus, DaemonStatus, Health, RootState, RootStatus, Status,
+};
+use tgrepd_worker::protocol::{Answer, Job};
+use tokio::task::JoinSet;
+
+use crate::access::shown;
+use crate::counters::milliseconds;
+use crate::roots::{Root, index_file, is_too_broad};
+use crate::settings::{DaemonSettings, variable_name};
+use crate::tools::Call;
+
+/// A worker that is slower than this is reported as not answering.
+const WORKER_TIMEOUT: Duration = Duration::from_secs(1);
+
+/// `subject` is the path that a tool asked about. Without one, the checks cover every root.
+pub(crate) async fn report(call: &Call, subject: Option<&Path>) -> Status {
+    let daemon = &call.daemon;
+    let mut checks = vec![
+        check("configuration", || configuration(call)),
+        check("daemon", || match &daemon.private_because {
+            None => (Health::Healthy, format!("running as process {}", std::process::id())),
+            Some(why) => (Health::Degraded, format!("out of reach, so searches scan: {why}")),
+        }),
+    ];
+    let started = Instant::now();
+    let mut roots = visible_roots(call).await;
+    let asking = started.elapsed();
+
+    match subject {
+        Some(path) => {
+            checks.push(check("roots", || reach(call, path)));
+            let root = serving_root(call, path, &mut roots);
+            checks.extend(root.into_iter().flat_map(|root| root_checks(root, asking)));
+        }
+        None => checks.extend(roots.iter().flat_map(|root| root_checks(root, asking))),
+    }
+    let mut configuration = daemon.settings().report.effective.clone();
+    configuration.extend(call.settings.report.effective.clone());
+    configuration.insert("default_root".into(), call.access.default_root.to_string_lossy().into());
+    if let roots @ [_, ..] = call.access.roots() {
+        configuration.insert(
+            "allowed_roots".into(),
+            roots.iter().map(|root| root.to_string_lossy()).collect(),
+        );
+    }
+    Status {
+        status: checks.iter().map(|check| check.status).max().unwrap_or_default(),
+        daemon: Some(DaemonStatus {
+            pid: std::process::id(),
+            version: daemon.install.build.version.clone(),
+            uptime_seconds: daemon.started.elapsed().as_secs(),
+            rss_bytes: resident_bytes(std::process::id()),
+        }),
+        clients: clients(call),
+        counters: daemon.tally.lock().report(),
+        checks,
+        roots,
+        configuration,
+    }
+}
+
+fn check(name: &str, judge: impl FnOnce() -> (Health, String)) -> Check {
+    let started = Instant::now();
+    let (status, message) = judge();
+    Check { name: name.into(), status, message, duration_ms: milliseconds(started.elapsed()) }
+}
+
+fn configuration(call: &Call) -> (Health, String) {
+    let (daemon, variables) = (&call.daemon, &call.session.hello.settings);
+    let (config, shared, own) = (daemon.config.current(), daemon.settings(), &call.settings.report);
+    let mut problems: Vec<String> = config
+        .problem
+        .iter()
+        .chain(&shared.report.problems)
+        .chain(&own.problems)
+        .cloned()
+        .collect();
+    let is_known = |key: &&String| {
+        shared.report.effective.contains_key(*key) || own.effective.contains_key(*key)
+    };
+    let unknown = config.values.keys().filter(|key| !is_known(key));
+    problems.extend(unknown.map(|key| format!("`{key}` in config.toml is not a setting")));
+
+    // The daemon is shared, so one client's environment does not decide for it.
+    let wished =
+        DaemonSettings::read(variables, &config, &daemon.install.home.default_index_root()).report;
+    for (key, value) in wished.effective {
+        if variables.contains_key(&variable_name(&key)) && shared.report.effective[&key] != value {
+            let variable = variable_name(&key);
+            problems.push(format!("{variable} is shared by all clients; to apply it, run `tgrepd config set {key} {value}`"));
+        }
+    }
+    let unreported: Vec<_> =
+        wished.problems.into_iter().filter(|problem| !problems.contains(problem)).collect();
+    problems.extend(unreported);
+    match problems.is_empty() {
+        true => (Health::Healthy, "every setting is valid".into()),
+        false => (Health::Degraded, problems.join("; ")),
+    }
+}
+
+fn reach(call: &Call, path: &Path) -> (Health, String) {
+    match call.access.target(path.to_str()) {
+        Err(failure) => (Health::Unhealthy, failure.message),
+        Ok(_) if is_too_broad(path) => (
+            Health::Degraded,
+            format!("{} is never searched whole; pass a project as `path`", shown(path)),
+        ),
+        Ok(_) => (Health::Healthy, format!("{} may be searched", shown(path))),
+    }
+}
+
+/// The roots that the client may search, and those that hold one of its roots. Those are shown
+/// under the client's root, without figures for the whole.
+async fn visible_roots(call: &Call) -> Vec<RootStatus> {
+    let mut asking = JoinSet::new();
+    for root in call.daemon.roots.all() {
+        let inner = call.access.roots().iter().find(|allowed| {
+            call.daemon.serving_root(allowed, None).is_some_and(|serving| serving == root.path)
+        });
+        match (call.access.allows(&root.path), inner.cloned()) {
+            (true, _) => drop(asking.spawn(async move { describe(&root).await })),
+            (false, Some(inner)) => drop(asking.spawn(async move {
+                let RootStatus { engine, state, children, .. } = describe(&root).await;
+                RootStatus {
+                    path: inner.to_string_lossy().into(),
+                    engine,
+                    state,
+                    children,
+                    ..RootStatus::default()
+                }
+            })),
+            (false, None) => {}
+        }
+    }
+    let mut roots = asking.join_all().await;
+    roots.sort_by(|a, b| a.path.cmp(&b.path));
+    roots
+}
+
+/// The entry for the root that serves `path`, which is added if that has no children yet.
+fn serving_root<'a>(
+    call: &Call,
+    path: &Path,
+    roots: &'a mut Vec<RootStatus>,
+) -> Option<&'a RootStatus> {
+    let allowed_root = call.access.target(path.to_str()).ok()?.allowed_root;
+    let serving = call.daemon.serving_root(path, allowed_root.as_deref())?;
+    let named = if call.access.allows(&serving) { &serving } else { allowed_root.as_ref()? }
+        .to_string_lossy();
+    if !roots.iter().any(|root| root.path == named) {
+        let saved = index_file(&call.daemon.settings().index_root, &serving).metadata().ok();
+        let index_age_seconds =
+            saved.as_ref().and_then(|file| Some(file.modified().ok()?.elapsed().ok()?.as_secs()));
+        let index_bytes =
+            saved.filter(|_| call.access.allows(&serving)).map_or(0, |file| file.len());
+        roots.push(RootStatus {
+            path: named.to_string(),
+            index_bytes,
+            index_age_seconds,
+            ..RootStatus::default()
+        });
+    }
+    roots.iter().find(|root| root.path == named)
+}
+
+async fn describe(root: &Root) -> RootStatus {
+    let tree = match root.worker.running() {
+        Some(link) => {
+            tokio::time::timeout(WORKER_TIMEOUT, link.ask(Job::Status, |_, _| {})).await.ok()
+        }
+        None => None,
+    };
+    let mut worker = root.worker.status();
+    worker.rss_bytes = worker.pid.map_or(0, resident_bytes);
+    let tree = match (tree, worker.health) {
+        (Some(Ok(Answer::Status(tree))), _) => tree,
+        (_, ChildHealth::Starting) => {
+            TreeStatus { building: Some((0, 0)), ..TreeStatus::default() }
+        }
+        (_, health) => {
+            root.worker.doubt();
+            let why = worker.last_failure.as_deref().filter(|_| health == ChildHealth::Backoff);
+            let trouble = format!(
+                "the worker is down, so searches scan: {}",
+                why.unwrap_or("it does not answer")
+            );
+            TreeStatus { trouble: vec![trouble], ..TreeStatus::default() }
+        }
+    };
+    let unbuilt = tree.build_error.map(|why| format!("the index could not be built: {why}"));
+    let problems: Vec<String> = tree.trouble.into_iter().chain(unbuilt).collect();
+    RootStatus {
+        path: root.path.to_string_lossy().into_owned(),
+        state: match tree.building {
+            Some(_) => RootState::Indexing,
+            None if problems.is_empty() => RootState::Ready,
+            None => RootState::Degraded,
+        },
+        progress: tree.building.map(|(done, total)| done as f64 / total.max(1) as f64),
+        files: tree.files,
+        text_bytes: tree.text_bytes,
+        index_bytes: tree.index_bytes,
+        index_age_seconds: tree.built.and_then(|built| Some(built.elapsed().ok()?.as_secs())),
+        pending_files: tree.pending_files,
+        watched_folders: tree.watched_folders,
+        problems,
+        children: vec![worker],
+        ..RootStatus::default()
+    }
+}
+
+fn root_checks(root: &RootStatus, took: Duration) -> Vec<Check> {
+    let (health, message) = match root.state {
+        RootState::Ready => (Health::Healthy, "ready, and level with the disk".into()),
+        RootState::Indexing => {
+            (Health::Degraded, "being built; searches scan until it is ready".into())
+        }
+        RootState::Degraded => (Health::Degraded, root.problems.join("; ")),
+        RootState::Idle if root.index_age_seconds.is_some() => {
+            (Health::Healthy, "saved; the next search loads it".into())
+        }
+        RootState::Idle => (Health::Degraded, "not built yet; the first search builds it".into()),
+    };
+    let children = root.children.iter().map(|child| {
+        let health =
+            if child.health == ChildHealth::Backoff { Health::Degraded } else { Health::Healthy };
+        let named = [
+            child.pid.map(|pid| format!(", process {pid}")),
+            child.port.map(|port| format!(", port {port}")),
+        ];
+        let named: String = named.into_iter().flatten().collect();
+        (
+            child.kind.as_str(),
+            health,
+            format!("{}{named}, {} restarts", child.health, child.restarts),
+        )
+    });
+    let checks = [("index", health, message)].into_iter().chain(children);
+    let check = |(name, status, message): (&str, _, String)| Check {
+        name: name.into(),
+        status,
+        message: format!("{}: {message}", root.path),
+        duration_ms: milliseconds(took),
+    };
+    checks.map(check).collect()
+}
+
+fn clients(call: &Call) -> Vec<ClientStatus> {
+    let sessions = call.daemon.sessions.lock();
+    // The command that asks is gone by the time anyone reads the answer.
+    let lasting = sessions
+        .values()
+        .filter(|session| session.hello.dialect == Dialect::Mcp || session.id != call.session.id);
+    lasting
+        .map(|session| ClientStatus {
+            id: session.id,
+            name: session.name.lock().clone(),
+            pid: session.hello.pid,
+            cwd: Some(session.hello.cwd.clone()).filter(|cwd| call.access.allows(Path::new(cwd))),
+            calls: session.calls.load(Ordering::Relaxed),
+            errors: session.errors.load(Ordering::Relaxed),
+        })
+        .collect()
+}
+
+pub(crate) fn resident_bytes(pid: u32) -> u64 {
+    let (Ok(mut system), pid) = (System::new(), Pid::from_u32(pid)) else { return 0 };
+    let only_memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
+    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, only_memory);
+    system.process(pid).map_or(0, sysinfo::Process::memory)
+}

@@ -1,0 +1,62 @@
+//! Where the next page starts. A cursor holds all of that itself, so it outlasts the daemon.
+//! Its path is only ever compared with others, never opened.
+
+use base64::Engine;
+use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::{Deserialize, Serialize};
+use tgrepd_proto::{ErrorCode, Failure, codec};
+use xxhash_rust::xxh3::xxh3_64_with_seed;
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub(super) struct Cursor {
+    /// The last file shown, relative to the target.
+    #[serde(with = "serde_bytes")]
+    pub(super) path: Vec<u8>,
+    /// The last matching line shown of it.
+    pub(super) line: u64,
+    /// How much of the total the earlier pages had.
+    pub(super) shown: u64,
+}
+
+/// Catches a mistyped cursor, and one from a search with another `fingerprint`.
+fn check(bytes: &[u8], fingerprint: u64) -> [u8; 4] {
+    (xxh3_64_with_seed(bytes, fingerprint) as u32).to_le_bytes()
+}
+
+impl Cursor {
+    pub(super) fn encode(&self, fingerprint: u64) -> String {
+        let mut bytes = Vec::new();
+        codec::encode(self, &mut bytes).expect("bytes and numbers can be encoded");
+        bytes.extend(check(&bytes, fingerprint));
+        URL_SAFE_NO_PAD.encode(bytes)
+    }
+
+    pub(super) fn decode(text: &str, fingerprint: u64) -> Result<Cursor, Failure> {
+        let decoded = URL_SAFE_NO_PAD.decode(text).ok().and_then(|bytes| {
+            let (mut body, found) = bytes.split_last_chunk()?;
+            (*found == check(body, fingerprint)).then(|| codec::decode(&mut body).ok())?
+        });
+        decoded.ok_or_else(|| {
+            ErrorCode::ValidationError.because(
+                "the cursor is damaged or belongs to another search. Pass nextCursor unchanged, with \
+                 the same arguments as before, or leave it out to start again.",
+            )
+        })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_cursor_opens_only_unchanged_and_for_its_own_search() {
+        let cursor = Cursor { path: b"src/\xff.rs".to_vec(), line: 12, shown: 200 };
+        let text = cursor.encode(7);
+        assert_eq!(Cursor::decode(&text, 7).unwrap(), cursor);
+        assert!(Cursor::decode(&text, 8).is_err());
+        for end in 0..text.len() {
+            assert!(Cursor::decode(&text[..end], 7).is_err());
+        }
+    }
+}

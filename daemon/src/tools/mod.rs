@@ -1,0 +1,146 @@
+//! The tools. Each is defined once here, for MCP and for the command line alike.
+
+mod call;
+mod cursor;
+mod index;
+mod schema;
+mod search;
+mod search_reply;
+mod status;
+
+use std::pin::Pin;
+
+use schemars::JsonSchema;
+use serde::Serialize;
+use serde::de::DeserializeOwned;
+use serde_json::{Map, Value};
+use tgrepd_proto::{ErrorCode, Failure, printable};
+
+pub(crate) use self::call::Call;
+pub(crate) use self::search::{WORKER_DOWN, invalid_query};
+use crate::settings::{ClientSettings, LogLevel};
+
+/// The names that `tgrepd mcp --tools` takes.
+pub const TOOL_SETS: [&str; 2] = ["search", "all"];
+const DEFAULT_SETS: [&str; 1] = ["search"];
+
+pub(crate) static ALL: [Tool; 3] =
+    [Tool::of::<search::Search>(), Tool::of::<index::Index>(), Tool::of::<status::Status>()];
+
+/// A tool's arguments, and what it does with them.
+trait Definition: DeserializeOwned + JsonSchema + Send + 'static {
+    const NAME: &'static str;
+    const SET: &'static str;
+    const DESCRIPTION: &'static str;
+    const IS_READ_ONLY: bool;
+    type Structured: JsonSchema;
+
+    /// Checks the ranges that types cannot express.
+    fn validate(&self, _: &ClientSettings) -> Result<(), String> {
+        Ok(())
+    }
+
+    fn run(self, call: &Call) -> impl Future<Output = Result<Output, Failure>> + Send;
+}
+
+pub(crate) struct Output {
+    pub(crate) text: String,
+    pub(crate) structured: Value,
+}
+
+impl Output {
+    fn new(text: String, structured: &impl Serialize) -> Result<Output, Failure> {
+        let structured = serde_json::to_value(structured);
+        Ok(Output {
+            text,
+            structured: structured
+                .map_err(|error| ErrorCode::InternalError.because(error.to_string()))?,
+        })
+    }
+}
+
+pub(crate) struct ToolError {
+    pub(crate) failure: Failure,
+    /// The arguments do not fit the schema, which older MCP revisions report differently.
+    pub(crate) is_malformed: bool,
+}
+
+impl From<Failure> for ToolError {
+    fn from(failure: Failure) -> ToolError {
+        ToolError { failure, is_malformed: false }
+    }
+}
+
+type Arguments = Map<String, Value>;
+type Running<'a> = Pin<Box<dyn Future<Output = Result<Output, ToolError>> + Send + 'a>>;
+
+pub(crate) struct Tool {
+    pub(crate) name: &'static str,
+    pub(crate) description: &'static str,
+    pub(crate) is_read_only: bool,
+    pub(crate) input_schema: fn() -> Map<String, Value>,
+    pub(crate) output_schema: fn() -> Map<String, Value>,
+    set: &'static str,
+    run: fn(&Call, Arguments) -> Running<'_>,
+}
+
+impl Tool {
+    const fn of<D: Definition>() -> Tool {
+        Tool {
+            name: D::NAME,
+            description: D::DESCRIPTION,
+            is_read_only: D::IS_READ_ONLY,
+            input_schema: schema::input::<D>,
+            output_schema: schema::output::<D::Structured>,
+            set: D::SET,
+            run: |call, arguments| Box::pin(run::<D>(call, arguments)),
+        }
+    }
+
+    pub(crate) fn is_in(&self, sets: &[String]) -> bool {
+        match sets {
+            [] => DEFAULT_SETS.contains(&self.set),
+            sets => sets.iter().any(|set| set == self.set || set == "all"),
+        }
+    }
+
+    pub(crate) async fn call(
+        &self,
+        call: &Call,
+        arguments: Arguments,
+    ) -> Result<Output, ToolError> {
+        if call.settings.log_level == LogLevel::Debug {
+            let arguments = Value::from(arguments.clone()).to_string();
+            let arguments: String = printable(&arguments).chars().take(4096).collect();
+            tracing::info!(client = call.session.id, tool = self.name, %arguments, "call");
+        }
+        call.accounted(self.name, (self.run)(call, arguments), |error| &error.failure).await
+    }
+}
+
+async fn run<D: Definition>(call: &Call, mut arguments: Arguments) -> Result<Output, ToolError> {
+    arguments.retain(|_, value| !value.is_null());
+    let parsed = serde_path_to_error::deserialize::<_, D>(Value::from(arguments))
+        .map_err(|error| error.to_string());
+    let checked =
+        parsed.and_then(|arguments| arguments.validate(&call.settings).map(|()| arguments));
+    let arguments = checked.map_err(|why| {
+        let why: String = printable(&why).chars().take(600).collect();
+        let failure =
+            ErrorCode::ValidationError.because(format!("invalid arguments for {}: {why}", D::NAME));
+        ToolError { failure, is_malformed: true }
+    })?;
+    Ok(arguments.run(call).await?)
+}
+
+pub(crate) fn find(
+    name: &str,
+    is_offered: impl Fn(&Tool) -> bool,
+) -> Result<&'static Tool, Failure> {
+    let offered = || ALL.iter().filter(|tool| is_offered(tool));
+    offered().find(|tool| tool.name == name).ok_or_else(|| {
+        let names = offered().map(|tool| tool.name).collect::<Vec<_>>().join(", ");
+        ErrorCode::ValidationError
+            .because(format!("there is no tool {name:.80?}; the tools are {names}"))
+    })
+}

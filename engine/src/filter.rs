@@ -1,0 +1,153 @@
+//! A query's globs, types and other file rules, applied to a walk or to the catalog's paths.
+
+use std::path::{Path, PathBuf};
+
+use ignore::overrides::{Override, OverrideBuilder};
+use ignore::types::{Types, TypesBuilder};
+use ignore::{Match, Walk};
+
+use crate::path::{below, path_order, slashed, split_name, under};
+use crate::query::{FileRules, Query, QueryError};
+use crate::rules;
+use crate::search::Cancel;
+
+#[derive(Clone)]
+pub(crate) struct Filter {
+    rules: FileRules,
+    target: PathBuf,
+    from: Vec<u8>,
+    globs: Override,
+    types: Types,
+}
+
+/// What the ignore files say of an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Verdict {
+    Ignored,
+    Unmentioned,
+    /// Named by a `!` rule, which also shows a hidden entry.
+    Kept,
+}
+
+impl Filter {
+    pub(crate) fn new(query: &Query) -> Result<Filter, QueryError> {
+        let rules = query.files.clone();
+        Ok(Filter {
+            globs: globs(&rules).map_err(|error| QueryError::Glob(error.to_string()))?,
+            types: types(&rules).map_err(|error| QueryError::FileType(error.to_string()))?,
+            target: query.target.clone(),
+            from: query.from.clone(),
+            rules,
+        })
+    }
+
+    /// Whether an entry that the ignore files exclude can be searched after all.
+    pub(crate) fn overrides_ignore_files(&self) -> bool {
+        !self.rules.globs_only_narrow && self.globs.num_whitelists() > 0
+    }
+
+    /// Whether a walk would take the entry at `path`, having entered the folder that holds it.
+    /// The steps are in the order in which the `ignore` crate takes them.
+    pub(crate) fn admits(
+        &self,
+        path: &[u8],
+        is_folder: bool,
+        verdict: impl FnOnce() -> Verdict,
+    ) -> bool {
+        if !self.is_in_reach(path, is_folder) {
+            return false;
+        }
+        if !self.globs.is_empty() {
+            match self.globs.matched(under(&self.target, path), is_folder) {
+                Match::Ignore(_) => return false,
+                Match::Whitelist(_) if !self.rules.globs_only_narrow => return true,
+                _ => {}
+            }
+        }
+        let verdict = verdict();
+        if verdict == Verdict::Ignored {
+            return false;
+        }
+        let name = split_name(path).1;
+        if !self.types.is_empty() {
+            match self.types.matched(under(Path::new(""), name), is_folder) {
+                Match::Ignore(_) => return false,
+                Match::Whitelist(_) => return true,
+                Match::None => {}
+            }
+        }
+        self.rules.hidden || !name.starts_with(b".") || verdict == Verdict::Kept
+    }
+
+    /// The rules that are ours, not the `ignore` crate's.
+    fn is_in_reach(&self, path: &[u8], is_folder: bool) -> bool {
+        let is_before_start = path_order(path, &self.from).is_lt()
+            && !(is_folder && below(&self.from, path).is_some());
+        let is_too_deep = self.rules.max_depth.is_some_and(|max| depth(path) > max);
+        let is_git = self.rules.skip_git_folder && split_name(path).1 == b".git";
+        !(is_before_start || is_too_deep || is_git)
+    }
+
+    /// Walks `folder`, which is relative to the target, in path order.
+    pub(crate) fn walk(&self, folder: &[u8], cancel: &Cancel) -> Walk {
+        let rules = &self.rules;
+        let mut builder = rules::walker(&under(&self.target, folder), &rules.base, rules.ignore);
+        builder
+            .hidden(!rules.hidden)
+            .follow_links(rules.follow_links)
+            .max_depth(rules.max_depth.map(|max| max.saturating_sub(depth(folder))))
+            .types(self.types.clone())
+            // Siblings differ only in their last name, and bytes compare faster than components.
+            .sort_by_file_path(|a, b| a.as_os_str().cmp(b.as_os_str()));
+        if !rules.globs_only_narrow {
+            builder.overrides(self.globs.clone());
+        }
+        let (filter, cancel) = (self.clone(), cancel.clone());
+        builder.filter_entry(move |entry| {
+            let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
+            let is_narrowed_out = filter.rules.globs_only_narrow
+                && filter.globs.matched(entry.path(), is_folder).is_ignore();
+            !is_narrowed_out
+                && !cancel.is_cancelled()
+                && filter.is_in_reach(&filter.relative(entry.path()), is_folder)
+        });
+        builder.build()
+    }
+
+    /// The path, relative to the target, of something that a walk found.
+    pub(crate) fn relative(&self, walked: &Path) -> Vec<u8> {
+        let walked = slashed(walked);
+        let rest = walked.strip_prefix(&*slashed(&self.target)).unwrap_or(&walked);
+        rest.strip_prefix(b"/").unwrap_or(rest).to_vec()
+    }
+}
+
+fn depth(path: &[u8]) -> usize {
+    if path.is_empty() { 0 } else { 1 + memchr::memchr_iter(b'/', path).count() }
+}
+
+fn globs(rules: &FileRules) -> Result<Override, ignore::Error> {
+    if rules.globs.is_empty() {
+        return Ok(Override::empty());
+    }
+    let mut builder = OverrideBuilder::new(&rules.base);
+    for glob in &rules.globs {
+        builder.case_insensitive(glob.ignore_case)?.add(&glob.text)?;
+    }
+    builder.build()
+}
+
+fn types(rules: &FileRules) -> Result<Types, ignore::Error> {
+    if rules.types.is_empty() && rules.types_not.is_empty() {
+        return Ok(Types::empty());
+    }
+    let mut builder = TypesBuilder::new();
+    builder.add_defaults();
+    for name in &rules.types {
+        builder.select(name);
+    }
+    for name in &rules.types_not {
+        builder.negate(name);
+    }
+    builder.build()
+}

@@ -1,0 +1,214 @@
+//! The n-gram index of one root.
+//!
+//! Each file of the catalog is in exactly one of three places. The *base* is large, saved and
+//! immutable. The *overlay* is a small segment in memory for files that changed since. *Pending*
+//! files changed later still, and are nominated for every search until they are indexed.
+
+mod blocks;
+mod build;
+mod grams;
+mod layer;
+mod plan;
+mod saved;
+mod segment;
+mod select;
+mod shape;
+mod signature;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use itertools::{EitherOrBoth, Itertools};
+
+pub(crate) use self::build::BuildProgress;
+pub(crate) use self::layer::Layer;
+pub(crate) use self::{build::Build, plan::Plan, saved::SavedFile, segment::Segment};
+use crate::candidate::{Candidate, Extent};
+use crate::catalog::{Catalog, Generation};
+use crate::path::{RelPath, entries_within, path_order};
+use crate::query::Query;
+use crate::stamp::Stamp;
+
+/// Pending files that cost a search less than this are left as they are.
+const TOLERATED_PENDING_BYTES: u64 = 128 << 10;
+/// What opening a pending file costs a search, in bytes read.
+const PENDING_FILE_COST: u64 = 16 << 10;
+/// The base is rebuilt when one part in this many of the text has changed.
+const REBUILD_SHARE: u64 = 8;
+/// About how much text a block holds.
+const BLOCK_BYTES: u64 = 16 << 10;
+
+/// Cheap to clone. A clone is a snapshot that later changes do not affect.
+#[derive(Clone)]
+pub(crate) struct Index {
+    base: Layer,
+    overlay: Option<Layer>,
+    /// Each with its size.
+    pending: Arc<BTreeMap<RelPath, u64>>,
+    /// The state of the catalog that this reflects.
+    generation: Generation,
+}
+
+/// What would make searches faster.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Upkeep {
+    Overlay,
+    Base,
+}
+
+impl Index {
+    /// Starts from a segment whose files were read after the generation `read_after`. For one
+    /// from an earlier process that is `None`, and stamps decide which files are unchanged.
+    pub(crate) fn new(
+        segment: Segment,
+        catalog: &Catalog,
+        read_after: Option<Generation>,
+    ) -> Index {
+        let mut base = Layer::new(segment);
+        let (segment, mut pending) = (Arc::clone(&base.segment), Vec::new());
+        let indexed = segment.files().iter().enumerate();
+        let by_path = |(file, _): &(usize, _), (path, _): &(&RelPath, _)| {
+            path_order(segment.path(*file), path.as_bytes())
+        };
+        for pair in indexed.merge_join_by(catalog.files(), by_path) {
+            match pair {
+                EitherOrBoth::Both((file, record), (_, state))
+                    if read_after.map_or(record.stamp.vouches_for(state.stamp), |read| {
+                        state.changed <= read
+                    }) =>
+                {
+                    base.set(file, Some(record.stamp));
+                }
+                EitherOrBoth::Both(_, (path, state)) | EitherOrBoth::Right((path, state)) => {
+                    pending.push((path.clone(), state.size));
+                }
+                EitherOrBoth::Left(_) => {}
+            }
+        }
+        let pending = Arc::new(pending.into_iter().collect());
+        Index { base, overlay: None, pending, generation: catalog.generation() }
+    }
+
+    /// Takes in the catalog's changes, and returns whether there were any.
+    pub(crate) fn follow(&mut self, catalog: &Catalog) -> bool {
+        if self.generation == catalog.generation() {
+            return false;
+        }
+        let changed = catalog.changes_since(self.generation).unwrap_or_else(|| {
+            // The feed no longer reaches back that far, so every file is looked at.
+            let known = self.base.live_files().chain(self.unbased_files());
+            let removed = known.map(|(path, _)| path).filter(|path| catalog.file(path).is_none());
+            let written = catalog.files().filter(|(_, state)| state.changed > self.generation);
+            removed.chain(written.map(|(path, _)| path.clone())).collect()
+        });
+        for path in changed {
+            for layer in std::iter::once(&mut self.base).chain(&mut self.overlay) {
+                if let Some(file) = layer.segment.find(path.as_bytes()) {
+                    layer.set(file, None);
+                }
+            }
+            let pending = Arc::make_mut(&mut self.pending);
+            match catalog.file(&path) {
+                Some(state) => pending.insert(path, state.size),
+                None => pending.remove(&path),
+            };
+        }
+        self.generation = catalog.generation();
+        true
+    }
+
+    pub(crate) fn upkeep(&self) -> Option<Upkeep> {
+        let base = &self.base;
+        let is_slow = self.pending_cost() > TOLERATED_PENDING_BYTES;
+        let is_mostly_dead = base.live_bytes < base.segment.text_bytes / 2;
+        match (is_slow, is_mostly_dead) {
+            (true, _) => Some(Upkeep::Overlay),
+            (false, true) => Some(Upkeep::Base),
+            (false, false) => None,
+        }
+    }
+
+    /// Whether so much lies outside the base that it is better to rebuild that.
+    pub(crate) fn has_outgrown_base(&self) -> bool {
+        self.text_bytes() - self.base.live_bytes > self.base.live_bytes / REBUILD_SHARE
+    }
+
+    fn pending_cost(&self) -> u64 {
+        self.pending.values().map(|size| size + PENDING_FILE_COST).sum()
+    }
+
+    pub(crate) fn base(&self) -> &Layer {
+        &self.base
+    }
+
+    pub(crate) fn pending_files(&self) -> impl ExactSizeIterator<Item = (RelPath, u64)> {
+        self.pending.iter().map(|(path, size)| (path.clone(), *size))
+    }
+
+    /// The files that a new overlay must hold, in path order.
+    pub(crate) fn unbased_files(&self) -> impl Iterator<Item = (RelPath, u64)> {
+        self.overlay.iter().flat_map(Layer::live_files).merge(self.pending_files())
+    }
+
+    /// Lets the base answer again for a pending file that turned out to have its old content.
+    pub(crate) fn revive(&mut self, path: &RelPath, stamp: Stamp) {
+        if let Some(file) = self.base.segment.find(path.as_bytes())
+            && Arc::make_mut(&mut self.pending).remove(path).is_some()
+        {
+            self.base.set(file, Some(stamp));
+        }
+    }
+
+    /// Replaces the overlay with a segment of [`Index::unbased_files`], read after `read_after`.
+    pub(crate) fn set_overlay(
+        &mut self,
+        segment: Segment,
+        catalog: &Catalog,
+        read_after: Generation,
+    ) {
+        let mut overlay = Layer::new(segment);
+        let segment = Arc::clone(&overlay.segment);
+        for (file, record) in segment.files().iter().enumerate() {
+            let path = RelPath::new(segment.path(file));
+            if catalog.file(&path).is_some_and(|state| state.changed <= read_after) {
+                overlay.set(file, Some(record.stamp));
+                Arc::make_mut(&mut self.pending).remove(&path);
+            }
+        }
+        self.overlay = Some(overlay);
+    }
+
+    fn layers(&self) -> impl Iterator<Item = &Layer> {
+        std::iter::once(&self.base).chain(&self.overlay)
+    }
+
+    pub(crate) fn text_bytes(&self) -> u64 {
+        self.layers().map(|layer| layer.live_bytes).chain(self.pending.values().copied()).sum()
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        self.layers().map(|layer| layer.segment.size()).sum()
+    }
+
+    /// The files below `folder` that may match, in path order and with root-relative paths,
+    /// and roughly how many bytes there are to read in them.
+    pub(crate) fn nominate(
+        &self,
+        plan: &Plan,
+        query: &Query,
+        folder: &RelPath,
+    ) -> (u64, impl Iterator<Item = Candidate> + Send + use<>) {
+        let in_order = |a: &Candidate, b: &Candidate| path_order(&a.path, &b.path).is_le();
+        let (blocks, base) = self.base.clone().nominate(plan, query, folder);
+        let overlay = self.overlay.clone().map(|layer| layer.nominate(plan, query, folder).1);
+        let whole = |(path, &size): (&RelPath, _)| Candidate {
+            path: path.as_bytes().to_vec(),
+            extent: Extent::File { size },
+        };
+        let pending = entries_within(&self.pending, folder).map(whole);
+        let changed: Vec<Candidate> =
+            overlay.into_iter().flatten().merge_by(pending, in_order).collect();
+        let bytes = blocks * BLOCK_BYTES + changed.iter().map(Candidate::size).sum::<u64>();
+        (bytes, base.merge_by(changed, in_order))
+    }
+}

@@ -1,0 +1,245 @@
+//! Turns a pattern into a condition on signature rows that every matching block meets.
+
+use std::mem;
+
+use bstr::ByteSlice;
+use regex_syntax::hir::{Class, Hir, HirKind, Repetition};
+
+use super::grams::{self, ASCII_TWINS};
+use super::shape::{self, BEYOND_ASCII, Classes, LONGEST_RUN, Runs, Shape};
+use super::signature::{BINARY_ROW, LATE_BINARY_ROW, shape_rows};
+use crate::pattern::syntax;
+use crate::query::{Binary, Query, QueryError};
+
+/// The most bytes of text that one [`Plan::Rows`] speaks of: a position is up to 4 bytes.
+pub(super) const MAX_SPAN: usize = 4 * LONGEST_RUN;
+/// A class with more members than this, once case is folded, gives no grams.
+const MAX_CLASS: usize = 4;
+/// How many spellings of one stretch of the pattern are followed side by side.
+const MAX_SPELLINGS: usize = 24;
+/// Bounds the work of planning. Whatever is left of the pattern then prunes nothing.
+const MAX_STEPS: usize = 500_000;
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) enum Plan {
+    /// One block has all these rows set.
+    Rows(Vec<u16>),
+    /// With no parts, it holds everywhere.
+    All(Vec<Plan>),
+    /// With no parts, it holds nowhere.
+    Any(Vec<Plan>),
+}
+
+const EVERYTHING: Plan = Plan::All(Vec::new());
+
+impl Plan {
+    pub(crate) fn new(query: &Query) -> Result<Plan, QueryError> {
+        let spec = &query.pattern;
+        let hir = syntax::parse(spec)?.hir;
+        if query.invert || query.every_file {
+            return Ok(EVERYTHING);
+        }
+        let mut steps = MAX_STEPS;
+        let mut planner = Planner::new(spec.multiline, &mut steps);
+        planner.follow(&hir);
+        let text = planner.finish();
+        let unindexed = match spec.binary {
+            Binary::Skip if spec.multiline => LATE_BINARY_ROW,
+            Binary::Skip => return Ok(text),
+            Binary::Report | Binary::AsText => BINARY_ROW,
+        };
+        Ok(Plan::any(vec![text, Plan::Rows(vec![unindexed as u16])]))
+    }
+
+    fn all(mut parts: Vec<Plan>) -> Plan {
+        parts.retain(|part| *part != EVERYTHING);
+        parts.dedup();
+        if parts.len() == 1 { parts.remove(0) } else { Plan::All(parts) }
+    }
+
+    fn any(mut parts: Vec<Plan>) -> Plan {
+        if parts.contains(&EVERYTHING) {
+            return EVERYTHING;
+        }
+        parts.dedup();
+        if parts.len() == 1 { parts.remove(0) } else { Plan::Any(parts) }
+    }
+}
+
+/// What is known of one position of a match.
+#[derive(Clone, Copy, PartialEq, Eq)]
+struct Cell {
+    /// The folded byte, if there is only one that it can be.
+    byte: Option<u8>,
+    classes: Classes,
+}
+
+/// Neighbouring positions within one line.
+type Spelling = Vec<Cell>;
+
+/// Reads a pattern from left to right, as the text of a match would be read.
+struct Planner<'a> {
+    /// The ways in which the text just read can be spelled.
+    open: Vec<Spelling>,
+    /// What the text before that requires.
+    closed: Vec<Plan>,
+    /// Whether every match so far is one of `open`, with nothing before it.
+    is_exact: bool,
+    multiline: bool,
+    steps: &'a mut usize,
+}
+
+impl<'a> Planner<'a> {
+    fn new(multiline: bool, steps: &'a mut usize) -> Planner<'a> {
+        Planner { open: vec![Vec::new()], closed: Vec::new(), is_exact: true, multiline, steps }
+    }
+
+    fn finish(mut self) -> Plan {
+        self.close();
+        Plan::all(self.closed)
+    }
+
+    /// Ends the current stretch: what comes next need not be adjacent to it.
+    fn close(&mut self) {
+        let spellings = mem::replace(&mut self.open, vec![Vec::new()]);
+        self.closed.push(Plan::any(spellings.iter().map(|cells| requirement(cells)).collect()));
+        self.is_exact = false;
+    }
+
+    fn follow(&mut self, hir: &Hir) {
+        if *self.steps == 0 {
+            return self.close();
+        }
+        *self.steps -= 1;
+        match hir.kind() {
+            HirKind::Empty | HirKind::Look(_) => {}
+            HirKind::Literal(literal) => {
+                for (number, line) in literal.0.split_str("\n").enumerate() {
+                    if number > 0 {
+                        self.close();
+                    }
+                    self.append(&[spell(line)]);
+                }
+            }
+            HirKind::Class(class) => match spell_class(class, self.multiline) {
+                Some(spellings) => self.append(&spellings),
+                None => self.close(),
+            },
+            HirKind::Capture(group) => self.follow(&group.sub),
+            HirKind::Concat(parts) => parts.iter().for_each(|part| self.follow(part)),
+            HirKind::Alternation(branches) => self.follow_any(&branches.iter().collect::<Vec<_>>()),
+            HirKind::Repetition(Repetition { min: 0, max: Some(1), sub, .. }) => {
+                self.follow_any(&[sub, &Hir::empty()]);
+            }
+            HirKind::Repetition(Repetition { min, max, sub, .. }) => {
+                // The text starts with the fewest copies allowed, and ends with as many.
+                let copies = (*min).min(LONGEST_RUN as u32);
+                (0..copies).for_each(|_| self.follow(sub));
+                if *max != Some(copies) {
+                    self.close();
+                    (0..copies).for_each(|_| self.follow(sub));
+                }
+            }
+        }
+    }
+
+    fn follow_any(&mut self, branches: &[&Hir]) {
+        let mut followed = Vec::new();
+        for branch in branches {
+            let mut planner = Planner::new(self.multiline, self.steps);
+            planner.follow(branch);
+            followed.push((planner.is_exact, planner.open, planner.closed));
+        }
+        if followed.iter().all(|(is_exact, ..)| *is_exact) {
+            return self
+                .append(&followed.into_iter().flat_map(|(_, open, _)| open).collect::<Vec<_>>());
+        }
+        self.close();
+        let finish = |(is_exact, open, closed)| {
+            Planner { open, closed, is_exact, multiline: self.multiline, steps: self.steps }
+                .finish()
+        };
+        let plans = followed.into_iter().map(finish).collect();
+        self.closed.push(Plan::any(plans));
+    }
+
+    fn append(&mut self, endings: &[Spelling]) {
+        let is_fresh = self.open == [[]];
+        let is_long = self.open.iter().any(|cells| cells.len() >= LONGEST_RUN);
+        if !is_fresh && (is_long || self.open.len() * endings.len() > MAX_SPELLINGS) {
+            self.close();
+        }
+        if let [ending] = endings {
+            return self.open.iter_mut().for_each(|cells| cells.extend_from_slice(ending));
+        }
+        let join = |start: &Spelling| {
+            endings.iter().map(|end| [&start[..], end].concat()).collect::<Vec<_>>()
+        };
+        self.open = self.open.iter().flat_map(join).collect();
+    }
+}
+
+/// The rows that a block holding these positions has set.
+fn requirement(cells: &[Cell]) -> Plan {
+    let cells = &cells[..cells.len().min(LONGEST_RUN)];
+    let mut rows = Vec::new();
+    for known in cells.split(|cell| cell.byte.is_none()) {
+        let text: Vec<u8> = known.iter().filter_map(|cell| cell.byte).collect();
+        rows.extend(grams::rows_of(&text));
+    }
+    let mut shape = Shape::default();
+    shape.add(&cells.iter().map(|cell| cell.classes).collect::<Vec<_>>(), &mut Runs::default());
+    rows.extend(shape_rows(shape));
+    if rows.is_empty() {
+        return EVERYTHING;
+    }
+    Plan::Rows(rows.into_iter().map(|row| row as u16).collect())
+}
+
+fn spell(text: &[u8]) -> Spelling {
+    let mut cells = Vec::with_capacity(text.len());
+    for chunk in text.utf8_chunks() {
+        let mut folded = chunk.valid().as_bytes().to_vec();
+        grams::fold(&mut folded);
+        let cell = |(byte, &raw)| Cell { byte: Some(byte), classes: shape::classes_of(raw) };
+        cells.extend(folded.into_iter().zip(chunk.valid().as_bytes()).map(cell));
+        // A stray byte may be half of a character in the text, which folding would change.
+        cells.extend(chunk.invalid().iter().map(|_| Cell { byte: None, classes: BEYOND_ASCII }));
+    }
+    cells
+}
+
+/// `None` if the class can match a line break, which no gram or run crosses.
+fn spell_class(class: &Class, multiline: bool) -> Option<Vec<Spelling>> {
+    let ranges: Vec<(u32, u32)> = match class {
+        Class::Unicode(class) => class.iter().map(|r| (r.start().into(), r.end().into())).collect(),
+        Class::Bytes(class) => class.iter().map(|r| (r.start().into(), r.end().into())).collect(),
+    };
+    let members = || ranges.iter().flat_map(|&(start, end)| start..=end);
+    let ascii = || members().map_while(|code| u8::try_from(code).ok().filter(u8::is_ascii));
+    if multiline && ascii().any(|byte| byte == b'\n') {
+        return None;
+    }
+    let shared = |all, byte| all & shape::classes_of(byte);
+    let classes = ascii().filter(|&byte| byte != b'\n').fold(BEYOND_ASCII, shared);
+    let vague = Some(vec![vec![Cell { byte: None, classes }]]);
+
+    let mut spellings: Vec<Spelling> = Vec::new();
+    for code in members() {
+        let member =
+            char::from_u32(code).filter(|c| c.is_ascii() || matches!(class, Class::Unicode(_)));
+        let Some(member) = member else { return vague };
+        if ASCII_TWINS.contains(&member) && !spellings.is_empty() {
+            continue;
+        }
+        let mut cells = spell(member.encode_utf8(&mut [0; 4]).as_bytes());
+        cells.iter_mut().for_each(|cell| cell.classes = classes);
+        if !spellings.contains(&cells) {
+            spellings.push(cells);
+        }
+        if spellings.len() > MAX_CLASS {
+            return vague;
+        }
+    }
+    Some(spellings)
+}

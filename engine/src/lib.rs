@@ -1,0 +1,31 @@
+//! Finds text in a tree of files, with ripgrep's answers.
+//!
+//! [`Search::run`] is the only code that matches. It reads the files that it is handed as
+//! [`Candidate`]s, and an index merely makes that list shorter: a scan is the same call with
+//! [`Candidate::everything`]. [`Tree`] keeps the catalog and the index of one root up to date.
+
+mod candidate;
+mod catalog;
+mod filter;
+mod folder;
+mod index;
+mod ordered;
+mod path;
+mod pattern;
+mod query;
+mod rules;
+mod search;
+mod stamp;
+mod tree;
+
+pub use candidate::{Candidate, Extent};
+pub use catalog::Generation;
+pub use path::{RelPath, path_order};
+pub use pattern::Pattern;
+pub use query::{
+    Binary, Boundary, Case, FileRules, Glob, IgnoreFiles, PatternSpec, Query, QueryError,
+};
+pub use rules::GlobalIgnore;
+pub use search::{Cancel, Detail, FileSummary, Flow, Line, Problem, Search, Sink, Spans};
+pub use stamp::FileId;
+pub use tree::{IndexFacts, Nomination, ScanReason, Tree, TreeStatus};

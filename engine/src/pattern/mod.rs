@@ -1,0 +1,152 @@
+//! The compiled pattern.
+
+mod loose;
+pub(crate) mod syntax;
+
+use std::io;
+use std::ops::Range;
+use std::sync::{Arc, OnceLock};
+
+use grep_matcher::{ByteSet, Captures, LineMatchKind, LineTerminator, Match, Matcher, NoCaptures};
+use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
+
+use crate::query::{Binary, Boundary, PatternSpec, QueryError};
+
+/// The most memory that one thread's lazily built automaton may take.
+const AUTOMATON_BYTES: usize = 64 << 20;
+
+/// Clone it for each thread: clones share the compiled program but not their scratch space.
+#[derive(Clone)]
+pub struct Pattern {
+    /// The real pattern, or its loose stand-in when `exact` is set.
+    first: RegexMatcher,
+    exact: Option<Arc<Deferred>>,
+}
+
+/// The real pattern, compiled when a line outside ASCII first needs it.
+struct Deferred {
+    builder: RegexMatcherBuilder,
+    alternatives: Vec<String>,
+    compiled: OnceLock<Result<RegexMatcher, grep_regex::Error>>,
+}
+
+impl Pattern {
+    pub(crate) fn new(spec: &PatternSpec) -> Result<Pattern, QueryError> {
+        let parsed = syntax::parse(spec)?;
+        let mut builder = common_options(spec);
+        let loose = loose::loosen(&parsed.hir)
+            .filter(|_| !spec.multiline)
+            .and_then(|loose| builder.build(&loose.to_string()).ok());
+        builder
+            .fixed_strings(spec.literal)
+            .case_insensitive(parsed.ignore_case)
+            .dot_matches_new_line(spec.multiline && spec.dot_matches_newline);
+        let Some(first) = loose else {
+            let first = builder.build_many(&spec.alternatives).map_err(explain)?;
+            return Ok(Pattern { first, exact: None });
+        };
+        let alternatives = spec.alternatives.clone();
+        let exact = Deferred { builder, alternatives, compiled: OnceLock::new() };
+        Ok(Pattern { first, exact: Some(Arc::new(exact)) })
+    }
+
+    /// Appends `template` to `out`, with `$1` and `$name` filled in from the match at `span`.
+    pub fn interpolate(
+        &self,
+        text: &[u8],
+        span: &Range<usize>,
+        template: &[u8],
+        out: &mut Vec<u8>,
+    ) -> io::Result<()> {
+        let matcher = self.exact()?;
+        let mut groups = matcher.new_captures()?;
+        matcher.captures_at(text, span.start, &mut groups)?;
+        groups.interpolate(|name| matcher.capture_index(name), text, template, out);
+        Ok(())
+    }
+
+    fn exact(&self) -> io::Result<&RegexMatcher> {
+        let Some(exact) = &self.exact else { return Ok(&self.first) };
+        let compiled = exact.compiled.get_or_init(|| exact.builder.build_many(&exact.alternatives));
+        compiled.as_ref().map_err(|error| io::Error::other(error.clone()))
+    }
+
+    /// Whether what `first` finds in `text` is the answer.
+    fn is_settled_by_first(&self, text: &[u8]) -> bool {
+        self.exact.is_none() || text.is_ascii()
+    }
+}
+
+fn common_options(spec: &PatternSpec) -> RegexMatcherBuilder {
+    let mut builder = RegexMatcherBuilder::new();
+    builder
+        .multi_line(true)
+        .dfa_size_limit(AUTOMATON_BYTES)
+        .word(spec.boundary == Some(Boundary::Word))
+        .whole_line(spec.boundary == Some(Boundary::Line))
+        .ban_byte((spec.binary != Binary::AsText).then_some(0))
+        .crlf(spec.crlf);
+    if spec.multiline {
+        builder.line_terminator(None);
+    } else if !spec.crlf {
+        builder.line_terminator(Some(b'\n'));
+    }
+    builder
+}
+
+fn explain(error: grep_regex::Error) -> QueryError {
+    match error.kind() {
+        ErrorKind::NotAllowed(text) if text == "\n" => QueryError::Newline,
+        ErrorKind::Banned(_) => QueryError::Nul,
+        _ => QueryError::Pattern(error.to_string()),
+    }
+}
+
+impl Matcher for Pattern {
+    type Captures = NoCaptures;
+    type Error = io::Error;
+
+    fn find_at(&self, text: &[u8], at: usize) -> io::Result<Option<Match>> {
+        match self.first.find_at(text, at)? {
+            // The best loose match is the best real one too, provided that it is a real one.
+            Some(found) if !self.is_settled_by_first(&text[found]) => {
+                Ok(self.exact()?.find_at(text, at)?)
+            }
+            found => Ok(found),
+        }
+    }
+
+    fn shortest_match_at(&self, text: &[u8], at: usize) -> io::Result<Option<usize>> {
+        match self.first.shortest_match_at(text, at)? {
+            Some(_) if !self.is_settled_by_first(text) => {
+                Ok(self.exact()?.shortest_match_at(text, at)?)
+            }
+            found => Ok(found),
+        }
+    }
+
+    fn find_candidate_line(&self, text: &[u8]) -> io::Result<Option<LineMatchKind>> {
+        Ok(match self.first.find_candidate_line(text)? {
+            Some(LineMatchKind::Confirmed(end)) if self.exact.is_some() => {
+                let start = memchr::memrchr(b'\n', &text[..end]).unwrap_or(0);
+                Some(match text[start..end].is_ascii() {
+                    true => LineMatchKind::Confirmed(end),
+                    false => LineMatchKind::Candidate(end),
+                })
+            }
+            found => found,
+        })
+    }
+
+    fn new_captures(&self) -> io::Result<NoCaptures> {
+        Ok(NoCaptures::new())
+    }
+
+    fn non_matching_bytes(&self) -> Option<&ByteSet> {
+        self.first.non_matching_bytes()
+    }
+
+    fn line_terminator(&self) -> Option<LineTerminator> {
+        self.first.line_terminator()
+    }
+}

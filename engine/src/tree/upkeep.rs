@@ -1,0 +1,238 @@
+//! The background work on a root: loading, building and merging the index.
+//!
+//! None of it is needed for right answers, only for fast ones, so it holds the lock only to take
+//! a list of files and to put a result in place.
+
+use std::collections::BTreeSet;
+use std::io;
+use std::sync::Arc;
+use std::thread;
+use std::time::{Duration, Instant, SystemTime};
+
+use super::{Phase, Shared, State};
+use crate::catalog::{Catalog, Generation};
+use crate::folder::Folder;
+use crate::index::{Build, BuildProgress, Index, SavedFile, Segment, Upkeep};
+use crate::path::{RelPath, under};
+use crate::stamp::Stamp;
+
+/// Lets a burst of changes finish before it is indexed.
+const SETTLE: Duration = Duration::from_millis(60);
+/// Upkeep rests this many times as long as it worked, so a tree that never stops changing takes
+/// only a small share of the machine.
+const REST_FACTOR: u32 = 8;
+const RETRY: Duration = Duration::from_secs(5);
+/// How long events are left to gather between searches.
+const EVENT_PAUSE: Duration = Duration::from_millis(10);
+const EVENT_WAIT: Duration = Duration::from_secs(30);
+
+impl Shared {
+    pub(super) fn run_upkeep(self: Arc<Self>) {
+        self.start();
+        let shared = Arc::clone(&self);
+        thread::spawn(move || shared.follow_events());
+        let mut rest = SETTLE;
+        while let Some(task) = self.next_task(rest) {
+            let started = Instant::now();
+            let result = match task {
+                Task::Rebuild => self.build_base(),
+                Task::Tidy => self.tidy(),
+                Task::Audit => {
+                    self.audit();
+                    Ok(())
+                }
+            };
+            rest = match result {
+                Ok(()) => SETTLE.max(started.elapsed() * REST_FACTOR),
+                Err(error) => {
+                    tracing::warn!(%error, "indexing failed");
+                    RETRY
+                }
+            };
+        }
+    }
+
+    /// Catches up with what changed while no process was watching.
+    fn start(&self) {
+        let (saved, catalog) = thread::scope(|scope| {
+            let saved = scope.spawn(|| self.store.as_deref().map(SavedFile::load));
+            let catalog = Catalog::new(&self.root, Arc::clone(&self.watcher));
+            (saved.join().ok().flatten(), catalog)
+        });
+        let mut state = self.state.lock();
+        match saved {
+            Some(Ok((segment, file))) => {
+                state.index = Some(Index::new(segment, &catalog, None));
+                state.built = Some(file.written);
+                state.saved = Some(file);
+            }
+            Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => {
+                tracing::warn!(%error, "the saved index is unusable; rebuilding it");
+            }
+            _ => {}
+        }
+        state.catalog = Some(catalog);
+        state.phase = if state.index.is_some() { Phase::Ready } else { Phase::Building };
+        self.changed.notify_all();
+    }
+
+    fn follow_events(&self) {
+        while !self.closing.is_cancelled() {
+            self.watcher.wait(EVENT_WAIT);
+            self.update(&mut self.state.lock(), Catalog::keep_up);
+            thread::sleep(EVENT_PAUSE);
+        }
+    }
+
+    /// Waits until there is work. Work that nobody is waiting for waits for `rest` as well.
+    fn next_task(&self, rest: Duration) -> Option<Task> {
+        let mut state = self.state.lock();
+        let rested = Instant::now() + rest;
+        loop {
+            if self.closing.is_cancelled() {
+                return None;
+            }
+            if state.phase == Phase::Building {
+                return Some(Task::Rebuild);
+            }
+            let task = match &state.index {
+                None => Some(Task::Rebuild),
+                Some(index) if index.upkeep().is_some() => Some(Task::Tidy),
+                Some(_) => state.is_audit_due.then_some(Task::Audit),
+            };
+            if task.is_none() {
+                self.changed.wait(&mut state);
+                continue;
+            }
+            let due = rested.max(Instant::now() + SETTLE);
+            let is_unhurried =
+                |state: &mut State| state.phase != Phase::Building && !self.closing.is_cancelled();
+            if self.changed.wait_while_until(&mut state, is_unhurried, due).timed_out() {
+                return task;
+            }
+        }
+    }
+
+    fn build_base(&self) -> io::Result<()> {
+        let (files, read_after, ticket) = {
+            let mut state = self.state.lock();
+            if state.builds_asked > state.builds_done {
+                self.update(&mut state, Catalog::rescan);
+            }
+            let catalog = state.catalog();
+            let files: Vec<_> =
+                catalog.files().map(|(path, file)| (path.clone(), file.size)).collect();
+            (files, catalog.generation(), state.builds_asked)
+        };
+        let started = Instant::now();
+        let build = Build {
+            root: &self.root,
+            files: &files,
+            progress: &self.progress,
+            cancel: &self.closing,
+        };
+        let (built, save_error) =
+            match self.store.as_deref().map(|path| SavedFile::build(path, &build)) {
+                Some(Ok((segment, file))) => (Ok((segment, Some(file))), None),
+                unsaved => (
+                    build.in_memory().map(|segment| (segment, None)),
+                    unsaved.and_then(Result::err),
+                ),
+            };
+        tracing::info!(
+            files = files.len(),
+            ms = started.elapsed().as_millis(),
+            ok = built.is_ok(),
+            "built the index"
+        );
+
+        let mut state = self.state.lock();
+        state.save_error = save_error.map(|error| error.to_string());
+        state.build_error = built.as_ref().err().map(io::Error::to_string);
+        state.builds_done = ticket;
+        state.phase = if state.builds_asked > ticket { Phase::Building } else { Phase::Ready };
+        self.changed.notify_all();
+        let (segment, file) = built?;
+        state.index = Some(Index::new(segment, state.catalog(), Some(read_after)));
+        (state.saved, state.built) = (file, Some(SystemTime::now()));
+        Ok(())
+    }
+
+    /// Indexes the pending files.
+    fn tidy(&self) -> io::Result<()> {
+        self.revive_unchanged()?;
+        let Some((index, read_after)) = self.snapshot() else { return Ok(()) };
+        match index.upkeep() {
+            None => Ok(()),
+            Some(Upkeep::Overlay) if !index.has_outgrown_base() => {
+                let files: Vec<_> = index.unbased_files().collect();
+                let progress = &BuildProgress::default();
+                let build =
+                    Build { root: &self.root, files: &files, progress, cancel: &self.closing };
+                self.install_overlay(build.in_memory()?, read_after);
+                Ok(())
+            }
+            Some(_) => self.build_base(),
+        }
+    }
+
+    fn install_overlay(&self, segment: Segment, read_after: Generation) {
+        if let State { index: Some(index), catalog: Some(catalog), .. } = &mut *self.state.lock() {
+            index.set_overlay(segment, catalog, read_after);
+        }
+    }
+
+    /// A file that was only touched, or that a branch switch put back, needs no indexing.
+    fn revive_unchanged(&self) -> io::Result<()> {
+        let Some((index, read_after)) = self.snapshot() else { return Ok(()) };
+        let root = Folder::new(&self.root)?;
+        let recognize = |(path, size)| Some((index.base().recognize(&root, &path, size)?, path));
+        let pending = index.pending_files().take_while(|_| !self.closing.is_cancelled());
+        let unchanged: Vec<(Stamp, RelPath)> = pending.filter_map(recognize).collect();
+        drop(index);
+        if let State { index: Some(index), catalog: Some(catalog), .. } = &mut *self.state.lock() {
+            for (stamp, path) in unchanged {
+                if catalog.file(&path).is_some_and(|file| file.changed <= read_after) {
+                    index.revive(&path, stamp);
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn snapshot(&self) -> Option<(Index, Generation)> {
+        let state = self.state.lock();
+        Some((state.index.clone()?, state.catalog().generation()))
+    }
+
+    /// Finds writes that raise no event: through a mapping, or through a hard link elsewhere.
+    fn audit(&self) {
+        const SLICE: usize = 2000;
+        self.state.lock().is_audit_due = false;
+        let mut start = RelPath::default();
+        while !self.closing.is_cancelled() {
+            let known: Vec<(RelPath, Stamp)> = {
+                let state = self.state.lock();
+                let files = state.catalog().files_from(&start).take(SLICE);
+                files.map(|(path, file)| (path.clone(), file.stamp)).collect()
+            };
+            let has_changed = |(path, stamp): &&(RelPath, Stamp)| {
+                let now = under(&self.root, path.as_bytes()).symlink_metadata();
+                !now.is_ok_and(|metadata| stamp.vouches_for(Stamp::of(&metadata)))
+            };
+            let changed: BTreeSet<_> =
+                known.iter().filter(has_changed).map(|(path, _)| path.clone()).collect();
+            self.update(&mut self.state.lock(), |catalog| catalog.recheck(changed));
+            match known.get(SLICE - 1) {
+                Some((last, _)) => start = last.clone(),
+                None => return,
+            }
+        }
+    }
+}
+
+enum Task {
+    Rebuild,
+    Tidy,
+    Audit,
+}

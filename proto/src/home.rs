@@ -1,0 +1,113 @@
+//! Where tgrepd keeps its files.
+//!
+//! Everything derives from the home directory or `TGREPD_HOME`. MCP clients strip `XDG_*` and
+//! `TMPDIR` from a server's environment, so using those would start a second daemon.
+
+use std::io;
+use std::path::{Path, PathBuf};
+
+use interprocess::local_socket::{GenericFilePath, Name, ToFsName};
+
+#[derive(Clone, Debug)]
+pub struct Home {
+    config: PathBuf,
+    state: PathBuf,
+    cache: PathBuf,
+    /// `TGREPD_HOME`, made absolute.
+    pub custom: Option<PathBuf>,
+}
+
+impl Home {
+    pub fn find() -> io::Result<Home> {
+        if let Some(folder) = std::env::var_os("TGREPD_HOME").filter(|folder| !folder.is_empty()) {
+            let folder = std::path::absolute(folder)?;
+            let (config, state, cache) = (folder.clone(), folder.clone(), folder.clone());
+            return Ok(Home { config, state, cache, custom: Some(folder) });
+        }
+        let home = dirs::home_dir()
+            .ok_or_else(|| io::Error::other("there is no home directory; set TGREPD_HOME"))?;
+        let [config, state, cache] = if cfg!(windows) {
+            ["AppData/Roaming", "AppData/Local", "AppData/Local"]
+        } else if cfg!(target_os = "macos") {
+            [".config", ".local/state", "Library/Caches"]
+        } else {
+            [".config", ".local/state", ".cache"]
+        }
+        .map(|folder| home.join(folder).join("tgrepd"));
+        Ok(Home { config, state, cache, custom: None })
+    }
+
+    pub fn config_file(&self) -> PathBuf {
+        self.config.join("config.toml")
+    }
+
+    pub fn default_index_root(&self) -> PathBuf {
+        self.cache.join("index")
+    }
+
+    pub fn log_folder(&self) -> PathBuf {
+        self.state.join("logs")
+    }
+
+    pub fn run_folder(&self) -> PathBuf {
+        self.state.join("run")
+    }
+
+    /// Whoever holds the lock on this file is the daemon.
+    pub fn lock_file(&self) -> PathBuf {
+        self.run_folder().join("daemon.lock")
+    }
+
+    /// The same for every spelling of the home, once the run folder exists.
+    pub fn socket_path(&self) -> PathBuf {
+        let folder = self.run_folder();
+        let folder = folder.canonicalize().unwrap_or(folder);
+        let key = || xxhash_rust::xxh3::xxh3_64(folder.as_os_str().as_encoded_bytes());
+        #[cfg(unix)]
+        {
+            /// macOS takes 103 bytes and Linux 107.
+            const MAX_SOCKET_PATH: usize = 103;
+            let socket = folder.join("daemon.sock");
+            if socket.as_os_str().len() <= MAX_SOCKET_PATH {
+                return socket;
+            }
+            format!("/tmp/tgrepd-{}/{:016x}.sock", rustix::process::geteuid().as_raw(), key())
+                .into()
+        }
+        #[cfg(windows)]
+        format!(r"\\.\pipe\tgrepd-{:016x}", key()).into()
+    }
+
+    pub fn socket_name(&self) -> io::Result<Name<'static>> {
+        self.socket_path().to_fs_name::<GenericFilePath>()
+    }
+}
+
+/// Makes a folder that only this user can enter, or refuses one that is someone else's.
+pub fn make_private_folder(folder: &Path) -> io::Result<()> {
+    let named =
+        |error: io::Error| io::Error::new(error.kind(), format!("{}: {error}", folder.display()));
+    make_private(folder).map_err(named)
+}
+
+#[cfg(unix)]
+fn make_private(folder: &Path) -> io::Result<()> {
+    use std::fs::{DirBuilder, Permissions};
+    use std::os::unix::fs::{DirBuilderExt, MetadataExt, PermissionsExt};
+
+    DirBuilder::new().recursive(true).mode(0o700).create(folder)?;
+    let (entry, metadata) = (folder.symlink_metadata()?, folder.metadata()?);
+    if [entry.uid(), metadata.uid()] != [rustix::process::geteuid().as_raw(); 2] {
+        return Err(io::Error::new(io::ErrorKind::PermissionDenied, "it belongs to another user"));
+    }
+    if metadata.mode() & 0o077 != 0 {
+        std::fs::set_permissions(folder, Permissions::from_mode(0o700))?;
+    }
+    Ok(())
+}
+
+/// A user's profile is private to them already.
+#[cfg(windows)]
+fn make_private(folder: &Path) -> io::Result<()> {
+    std::fs::create_dir_all(folder)
+}

@@ -1,0 +1,15 @@
+//! What tgrepd's processes say to each other, and where they meet.
+
+pub mod codec;
+mod error;
+mod hello;
+mod home;
+mod message;
+pub mod status;
+mod text;
+
+pub use error::{ErrorCode, Failure};
+pub use hello::{Build, ClientHello, DaemonHello, Dialect, Install, McpOptions, PROTOCOL, Welcome};
+pub use home::{Home, make_private_folder};
+pub use message::{Reply, Request, ToolReply};
+pub use text::printable;

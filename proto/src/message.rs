@@ -1,0 +1,45 @@
+//! The command line's conversation with the daemon: one request at a time.
+
+use std::ffi::OsString;
+
+use serde::{Deserialize, Serialize};
+
+use crate::error::Failure;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Request {
+    /// Answered by [`Reply::Stopping`]. The connection closes when the daemon has stopped.
+    Stop,
+    /// Answered by [`Reply::Status`].
+    Status,
+    /// Answered by any number of [`Reply::Progress`], then [`Reply::Tool`].
+    Call { tool: String, arguments_json: String },
+    /// Answered by [`Reply::Nominated`]. Only for a client of the daemon's own build, since the
+    /// query and the answer are the engine's types, which the daemon passes on unread.
+    Nominate {
+        folder: OsString,
+        #[serde(with = "serde_bytes")]
+        query: Vec<u8>,
+    },
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub enum Reply {
+    Stopping,
+    /// [`crate::status::Status`] as JSON, which other builds can read too.
+    Status(String),
+    Failed(Failure),
+    Progress {
+        done: u64,
+        total: u64,
+    },
+    Tool(ToolReply),
+    /// `None` tells the client to scan.
+    Nominated(#[serde(with = "serde_bytes")] Option<Vec<u8>>),
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub struct ToolReply {
+    pub text: String,
+    pub structured_json: String,
+}

@@ -1,0 +1,15 @@
+//! Keeps users' text from acting on a terminal or a log.
+
+use std::borrow::Cow;
+
+/// `text` with each control character written as an escape.
+pub fn printable(text: &str) -> Cow<'_, str> {
+    if !text.contains(char::is_control) {
+        return text.into();
+    }
+    let mut escaped = String::new();
+    for c in text.chars() {
+        if c.is_control() { escaped.extend(c.escape_default()) } else { escaped.push(c) }
+    }
+    escaped.into()
+}
