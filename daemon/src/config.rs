@@ -73,6 +73,12 @@ impl ConfigFile {
         ConfigFile { path, latest: Mutex::default() }
     }
 
+    /// As of the last call to [`ConfigFile::current`], which every client's call begins with.
+    pub(crate) fn latest(&self) -> Arc<Config> {
+        let latest = self.latest.lock().as_ref().map(|(_, config)| Arc::clone(config));
+        latest.unwrap_or_else(|| self.current())
+    }
+
     /// The same `Arc` for as long as the file is unchanged.
     pub(crate) fn current(&self) -> Arc<Config> {
         let version = fs::metadata(&self.path).ok().map(|file| (file.len(), file.modified().ok()));

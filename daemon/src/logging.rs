@@ -3,27 +3,23 @@
 use std::fs::{self, File};
 use std::io::{self, Write};
 use std::path::{Path, PathBuf};
+use std::sync::Mutex;
 
 use tgrepd_proto::make_private_folder;
 use tracing::Level;
-use tracing_appender::non_blocking::{NonBlockingBuilder, WorkerGuard};
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
-/// Lines beyond this are dropped while the disk is slow, rather than making calls wait.
-const QUEUED_LINES: usize = 4096;
 
-/// The log is flushed when the guard is dropped.
-pub(crate) fn start(folder: &Path, also_to_stderr: bool) -> WorkerGuard {
-    let log = LogFile { path: folder.join("daemon.log"), open: None, also_to_stderr };
-    let (writer, guard) =
-        NonBlockingBuilder::default().buffered_lines_limit(QUEUED_LINES).finish(log);
+/// Lines are written as they come. That is cheaper than waking a thread to write each one, and
+/// loses none in a crash.
+pub(crate) fn start(folder: &Path, also_to_stderr: bool) {
+    let log = Mutex::new(LogFile { path: folder.join("daemon.log"), open: None, also_to_stderr });
     // Libraries log what clients send, which must stay out of the log.
     let ours = Targets::new().with_target("tgrepd", Level::INFO);
-    let format = tracing_subscriber::fmt::layer().with_writer(writer).with_target(false);
+    let format = tracing_subscriber::fmt::layer().with_writer(log).with_target(false);
     tracing_subscriber::registry().with(format).with(ours).init();
-    guard
 }
 
 struct LogFile {

@@ -203,9 +203,15 @@ fn invalid_params(failure: Failure) -> ErrorData {
 }
 
 fn folders(answer: ListRootsResult) -> Vec<PathBuf> {
-    answer
-        .roots
+    answer.roots.iter().filter_map(|root| local_path(&root.uri)).collect()
+}
+
+/// The path in a `file:` URI that names this machine.
+fn local_path(uri: &str) -> Option<PathBuf> {
+    let path = ["file://localhost", "file://", "file:"]
         .iter()
-        .filter_map(|root| url::Url::parse(&root.uri).ok()?.to_file_path().ok())
-        .collect()
+        .find_map(|start| uri.strip_prefix(start))?;
+    let path = percent_encoding::percent_decode_str(path).decode_utf8().ok()?;
+    let path = PathBuf::from(if cfg!(windows) { path.strip_prefix('/')? } else { &path });
+    path.is_absolute().then_some(path)
 }

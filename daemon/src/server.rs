@@ -36,7 +36,7 @@ pub fn run(install: Install, is_detached: bool) -> anyhow::Result<Started> {
     let Some(lock) = take_lock(&install.home).context("cannot take the daemon's lock")? else {
         return Ok(Started::AnotherIsRunning);
     };
-    let log = logging::start(&install.home.log_folder(), !is_detached);
+    logging::start(&install.home.log_folder(), !is_detached);
     std::panic::set_hook(Box::new(|panic| tracing::error!(panic = panic.to_string(), "a bug")));
     let runtime = runtime()?;
     runtime.block_on(async {
@@ -62,7 +62,7 @@ pub fn run(install: Install, is_detached: bool) -> anyhow::Result<Started> {
         anyhow::Ok(())
     })?;
     // `tgrepd stop` returns when its connection closes, so everything else goes first.
-    drop((log, lock));
+    drop(lock);
     runtime.shutdown_background();
     Ok(Started::Yes)
 }

@@ -54,7 +54,7 @@ impl Daemon {
     }
 
     pub(crate) fn settings(&self) -> Arc<DaemonSettings> {
-        self.settings.get(self.config.current(), |config| {
+        self.settings.get(self.config.latest(), |config| {
             DaemonSettings::read(&self.variables, config, &self.install.home.default_index_root())
         })
     }

@@ -18,8 +18,10 @@ use crate::stamp::Stamp;
 
 /// A block ends when this many gram rows are set, so varied and repetitive text alike is
 /// nominated in vain at the same rate.
-const FULL_ROWS: usize = GRAM_ROWS * 45 / 100;
-/// Or when it is this long, or has this many files, since a hit costs reading all of it.
+const FULL_ROWS: usize = GRAM_ROWS * 26 / 100;
+/// Opening a file costs more than reading a block, so only very small ones share one.
+const SHARED_ROWS: usize = GRAM_ROWS * 12 / 100;
+/// A block also ends when it is this long, or has this many files, since a hit costs reading all of it.
 const MAX_BLOCK_BYTES: usize = 64 << 10;
 const MAX_BLOCK_FILES: usize = 8;
 /// A line that runs on for this long is cut across blocks.
@@ -80,7 +82,10 @@ impl<'a> BlockCutter<'a> {
             pieces_end: 0,
             flags: 0,
         };
-        if self.block.files >= MAX_BLOCK_FILES || self.is_block_full() {
+        if self.block.files >= MAX_BLOCK_FILES
+            || self.block.rows >= SHARED_ROWS
+            || self.is_block_full()
+        {
             self.end_block();
         }
         self.start_piece(&Position::default());

@@ -36,7 +36,7 @@ const PENDING_FILE_COST: u64 = 16 << 10;
 /// The base is rebuilt when one part in this many of the text has changed.
 const REBUILD_SHARE: u64 = 8;
 /// About how much text a block holds.
-const BLOCK_BYTES: u64 = 16 << 10;
+const BLOCK_BYTES: u64 = 8 << 10;
 
 /// Cheap to clone. A clone is a snapshot that later changes do not affect.
 #[derive(Clone)]

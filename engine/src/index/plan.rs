@@ -5,7 +5,7 @@ use std::mem;
 use bstr::ByteSlice;
 use regex_syntax::hir::{Class, Hir, HirKind, Repetition};
 
-use super::grams::{self, ASCII_TWINS};
+use super::grams::{self, ASCII_TWINS, Hashes, NO_ROW};
 use super::shape::{self, BEYOND_ASCII, Classes, LONGEST_RUN, Runs, Shape};
 use super::signature::{BINARY_ROW, LATE_BINARY_ROW, shape_rows};
 use crate::pattern::syntax;
@@ -182,18 +182,18 @@ impl<'a> Planner<'a> {
 /// The rows that a block holding these positions has set.
 fn requirement(cells: &[Cell]) -> Plan {
     let cells = &cells[..cells.len().min(LONGEST_RUN)];
-    let mut rows = Vec::new();
-    for known in cells.split(|cell| cell.byte.is_none()) {
-        let text: Vec<u8> = known.iter().filter_map(|cell| cell.byte).collect();
-        rows.extend(grams::rows_of(&text));
-    }
+    // A position whose byte is unknown is given no class, and so is part of no gram.
+    let known = cells.iter().map(|cell| cell.byte.map_or((0, 0), |byte| (byte, cell.classes)));
+    let (folded, classes): (Vec<_>, Vec<_>) = known.chain([(0, 0); grams::PADDING]).unzip();
+    let mut hashes = Hashes::default();
+    grams::hash(&folded, &classes, &mut hashes);
+    let mut rows = hashes.0.concat();
+    rows.retain(|&row| row != NO_ROW);
+
     let mut shape = Shape::default();
     shape.add(&cells.iter().map(|cell| cell.classes).collect::<Vec<_>>(), &mut Runs::default());
-    rows.extend(shape_rows(shape));
-    if rows.is_empty() {
-        return EVERYTHING;
-    }
-    Plan::Rows(rows.into_iter().map(|row| row as u16).collect())
+    rows.extend(shape_rows(shape).map(|row| row as u16));
+    if rows.is_empty() { EVERYTHING } else { Plan::Rows(rows) }
 }
 
 fn spell(text: &[u8]) -> Spelling {
@@ -221,7 +221,9 @@ fn spell_class(class: &Class, multiline: bool) -> Option<Vec<Spelling>> {
         return None;
     }
     let shared = |all, byte| all & shape::classes_of(byte);
-    let classes = ascii().filter(|&byte| byte != b'\n').fold(BEYOND_ASCII, shared);
+    let is_ascii = ranges.last().is_none_or(|&(_, end)| end < 0x80);
+    let beyond = if is_ascii { Classes::MAX } else { BEYOND_ASCII };
+    let classes = ascii().filter(|&byte| byte != b'\n').fold(beyond, shared);
     let vague = Some(vec![vec![Cell { byte: None, classes }]]);
 
     let mut spellings: Vec<Spelling> = Vec::new();

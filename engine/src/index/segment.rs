@@ -1,7 +1,7 @@
 //! The immutable index of a list of files, in the form in which it is saved.
 //!
 //! ```text
-//! stripes | file records | pieces | first piece of each block | paths | footer
+//! stripes | file records | pieces | first piece of each block | bits set in each row | paths | footer
 //! ```
 //!
 //! Text is cut into blocks, and each block has a signature of [`ROWS`] bits. Signatures are stored
@@ -87,13 +87,21 @@ pub(super) struct SegmentWriter<W> {
     checksum: Xxh3,
     stripe: Vec<Group>,
     words: usize,
+    row_counts: Vec<u32>,
     tables: Tables,
 }
 
 impl<W: Write> SegmentWriter<W> {
     pub(super) fn new(out: W) -> SegmentWriter<W> {
         let tables = Tables::default();
-        SegmentWriter { out, checksum: Xxh3::new(), stripe: Vec::new(), words: 0, tables }
+        SegmentWriter {
+            out,
+            checksum: Xxh3::new(),
+            stripe: Vec::new(),
+            words: 0,
+            row_counts: vec![0; ROWS],
+            tables,
+        }
     }
 
     /// Appends files whose tables are numbered from zero.
@@ -129,6 +137,7 @@ impl<W: Write> SegmentWriter<W> {
             for (column, group) in groups.iter().enumerate() {
                 for (row, &word) in group[first..first + count].iter().enumerate() {
                     rows[row * groups.len() + column] = word;
+                    self.row_counts[first + row] += word.count_ones();
                 }
             }
             self.write(&rows)?;
@@ -153,6 +162,8 @@ impl<W: Write> SegmentWriter<W> {
         self.write(&files)?;
         self.write(&pieces)?;
         self.write(&block_starts)?;
+        let row_counts = std::mem::take(&mut self.row_counts);
+        self.write(&row_counts)?;
         self.write(&paths)?;
         self.write(&[Footer {
             words: self.words as u64,
@@ -172,6 +183,7 @@ pub(crate) struct Segment {
     files: Range<usize>,
     pieces: Range<usize>,
     block_starts: Range<usize>,
+    row_counts: Range<usize>,
     paths: Range<usize>,
     /// A bit for each block that holds part of a [`FileRecord::WIDE`] file, if there is any.
     pub(super) wide_blocks: Option<Vec<u64>>,
@@ -217,6 +229,7 @@ impl Segment {
         let files = section(footer.files, size_of::<FileRecord>());
         let pieces = section(footer.pieces, size_of::<Piece>());
         let block_starts = section(footer.words.saturating_mul(64).saturating_add(1), 4);
+        let row_counts = section(ROWS as u64, 4);
         let paths = section(footer.path_bytes, 1);
         if end != body.len() {
             return Err(invalid("its size is wrong"));
@@ -228,6 +241,7 @@ impl Segment {
             files,
             pieces,
             block_starts,
+            row_counts,
             paths,
             wide_blocks: None,
             text_bytes: 0,
@@ -282,6 +296,11 @@ impl Segment {
 
     fn block_starts(&self) -> &[u32] {
         bytemuck::cast_slice(&self.bytes[self.block_starts.clone()])
+    }
+
+    /// How many blocks have this row set.
+    pub(super) fn row_count(&self, row: usize) -> u32 {
+        bytemuck::cast_slice(&self.bytes[self.row_counts.clone()])[row]
     }
 
     pub(super) fn path(&self, file: usize) -> &[u8] {

@@ -5,12 +5,16 @@ use std::ops::Range;
 
 use super::plan::Plan;
 use super::segment::{FileRecord, Piece, STRIPE_WORDS, Segment};
+use super::signature::TEXT_ROW;
 use crate::candidate::{Extent, Part};
 use crate::query::{Binary, Query};
 use crate::stamp::Stamp;
 
 /// Neighbouring pieces are read together up to this size, which stays in the processor's cache.
 const MAX_PART_BYTES: u32 = 128 << 10;
+
+/// With no more words than this left in a stripe, most of a row's cache lines are not needed.
+const FEW_WORDS: usize = STRIPE_WORDS / 12;
 
 /// A set of blocks, over some consecutive words of a row.
 pub(super) struct Blocks {
@@ -85,21 +89,22 @@ impl Selector<'_> {
     }
 
     fn intersect(&self, rows: &[u16]) -> Vec<u64> {
+        let mut rows: Vec<usize> = rows.iter().map(|&row| row.into()).collect();
+        rows.sort_unstable_by_key(|&row| (self.segment.row_count(row), row));
+        rows.dedup();
+        // Every block with text has the row for a line. One as common as that prunes nothing.
+        let everywhere = self.segment.row_count(TEXT_ROW);
+        rows.truncate(
+            rows.partition_point(|&row| self.segment.row_count(row) < everywhere - everywhere / 50)
+                .max(1),
+        );
+
         let mut result = vec![u64::MAX; self.words.len()];
         let (mut rest, mut word) = (&mut result[..], self.words.start);
         while !rest.is_empty() {
             let (stripe, skip) = (word / STRIPE_WORDS, word % STRIPE_WORDS);
             let (here, later) = rest.split_at_mut(rest.len().min(STRIPE_WORDS - skip));
-            for &row in rows {
-                let row = &self.segment.row(stripe, row.into())[skip..];
-                let left = here.iter_mut().zip(row).fold(0, |left, (word, row)| {
-                    *word &= row;
-                    left | *word
-                });
-                if left == 0 {
-                    break;
-                }
-            }
+            intersect_stripe(here, rows.iter().map(|&row| &self.segment.row(stripe, row)[skip..]));
             word += here.len();
             rest = later;
         }
@@ -131,6 +136,27 @@ impl Selector<'_> {
             }
         }
         found
+    }
+}
+
+/// Takes the rarest rows first. Once few blocks are left, only their words are read of the others.
+fn intersect_stripe<'a>(words: &mut [u64], mut rows: impl Iterator<Item = &'a [u64]>) {
+    for row in rows.by_ref() {
+        let mut left = 0;
+        for (word, row) in words.iter_mut().zip(row) {
+            *word &= row;
+            left += usize::from(*word != 0);
+        }
+        if left <= FEW_WORDS {
+            break;
+        }
+    }
+    let mut left: Vec<usize> = (0..words.len()).filter(|&index| words[index] != 0).collect();
+    while !left.is_empty()
+        && let Some(row) = rows.next()
+    {
+        left.iter().for_each(|&index| words[index] &= row[index]);
+        left.retain(|&index| words[index] != 0);
     }
 }
 

@@ -7,14 +7,15 @@
 pub(super) type Classes = u8;
 
 const DIGIT: Classes = 1 << 0;
-const UPPER: Classes = 1 << 1;
+pub(super) const UPPER: Classes = 1 << 1;
 const LOWER: Classes = 1 << 2;
 const HEX: Classes = 1 << 3;
-const WORD: Classes = 1 << 4;
+pub(super) const WORD: Classes = 1 << 4;
 const SPACE: Classes = 1 << 5;
-const IN_LINE: Classes = 1 << 6;
-/// A byte outside ASCII is in every class, since Unicode has digits and capitals there too.
-pub(super) const BEYOND_ASCII: Classes = Classes::MAX;
+pub(super) const IN_LINE: Classes = 1 << 6;
+/// A byte outside ASCII is in nearly every class, since Unicode has digits and capitals there too.
+/// Only such a byte has the top bit.
+pub(super) const BEYOND_ASCII: Classes = !HEX;
 
 /// Runs are noted at lengths 1, 2, 4 and so on up to this.
 pub(super) const LONGEST_RUN: usize = 128;
@@ -52,7 +53,9 @@ impl Shape {
     #[inline(always)]
     pub(super) fn add(&mut self, ones: &[Classes], Runs([twos, fours, spare]): &mut Runs) {
         let (lengths, pairs) = self.0.split_at_mut(RUN_LENGTHS);
-        lengths[0] |= any(ones);
+        for classes in ones {
+            lengths[0] |= classes;
+        }
         lengths[1] |= double(ones, 1, twos);
         lengths[2] |= double(twos, 2, fours);
         for (pair, leading) in pairs.as_chunks_mut::<2>().0.iter_mut().zip(LEADING) {
@@ -71,22 +74,27 @@ impl Shape {
     }
 }
 
-#[inline(always)]
-fn any(runs: &[Classes]) -> Classes {
-    runs.iter().fold(0, |all, classes| all | classes)
-}
-
-/// From the runs of length `len` that start at each position, finds those twice as long.
+/// From the runs of length `len` that start at each position, finds those twice as long, and
+/// returns the classes that have any. Plain loops, unlike `fold` and `extend`, are sure to be
+/// inlined, and so compiled for the caller's instruction set.
 #[inline(always)]
 fn double(runs: &[Classes], len: usize, doubled: &mut Vec<Classes>) -> Classes {
-    doubled.clear();
-    doubled.extend(runs.iter().zip(runs.get(len..).unwrap_or_default()).map(|(a, b)| a & b));
-    any(doubled)
+    let later = runs.get(len..).unwrap_or_default();
+    doubled.resize(later.len(), 0);
+    let mut found = 0;
+    for ((both, first), second) in doubled.iter_mut().zip(runs).zip(later) {
+        *both = first & second;
+        found |= *both;
+    }
+    found
 }
 
 /// The classes of the runs in `next` that come right after a run of `class` of length `len`.
 #[inline(always)]
 fn following(runs: &[Classes], len: usize, class: Classes, next: &[Classes]) -> Classes {
-    let pairs = runs.iter().zip(next.get(len..).unwrap_or_default());
-    pairs.fold(0, |all, (run, next)| all | if run & class == 0 { 0 } else { *next })
+    let mut found = 0;
+    for (run, next) in runs.iter().zip(next.get(len..).unwrap_or_default()) {
+        found |= next & u8::from(run & class != 0).wrapping_neg();
+    }
+    found
 }

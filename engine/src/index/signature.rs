@@ -1,8 +1,10 @@
 //! The signature of one block of text: which rows of the index have its bit set.
 
-use super::grams::{self, ASCII_TWINS, GRAM_ROWS, HASH_RANGE, WINDOW};
+use super::grams::{self, ASCII_TWINS, GRAM_ROWS, Hashes, PADDING};
 use super::shape::{self, Classes, Runs, SHAPE_ROWS, Shape};
 
+/// Set for a block that has any text.
+pub(super) const TEXT_ROW: usize = GRAM_ROWS + shape::IN_LINE.ilog2() as usize;
 /// Set for a block with a file that has a NUL byte. Nothing after that byte is indexed.
 pub(super) const BINARY_ROW: usize = GRAM_ROWS + SHAPE_ROWS;
 /// The same, where the byte comes so late that a multi-line search does not stop for it.
@@ -16,24 +18,27 @@ pub(super) fn shape_rows(shape: Shape) -> impl Iterator<Item = usize> {
 }
 
 pub(super) struct Signature {
-    /// A byte for each hash: storing one is several times faster than setting a bit.
-    grams: Box<[u8; HASH_RANGE]>,
+    /// A byte for each hash: storing one is several times faster than setting a bit. It has
+    /// room for any `u16`, which spares a bounds check.
+    grams: Box<[u8; 1 << u16::BITS]>,
     others: [u8; ROWS - GRAM_ROWS],
     shape: Shape,
     folded: Vec<u8>,
     classes: Vec<Classes>,
     runs: Runs,
+    hashes: Hashes,
 }
 
 impl Signature {
     pub(super) fn new() -> Signature {
         Signature {
-            grams: Box::new([0; HASH_RANGE]),
+            grams: Box::new([0; _]),
             others: [0; _],
             shape: Shape::default(),
             folded: Vec::new(),
             classes: Vec::new(),
             runs: Runs::default(),
+            hashes: Hashes::default(),
         }
     }
 
@@ -55,31 +60,33 @@ impl Signature {
 
     #[inline(always)]
     fn add_portably(&mut self, text: &[u8]) -> usize {
-        self.classes.clear();
-        self.classes.extend(text.iter().map(|&byte| shape::classes_of(byte)));
-        self.shape.add(&self.classes, &mut self.runs);
-
         self.folded.clear();
         self.folded.extend_from_slice(text);
+        self.folded.extend_from_slice(&[0; PADDING]);
         grams::fold(&mut self.folded);
-        self.folded.extend_from_slice(&[b'\n'; WINDOW - 1]);
+        self.classes.resize(text.len(), 0);
+        for (classes, &byte) in self.classes.iter_mut().zip(text) {
+            *classes = shape::classes_of(byte);
+        }
+        self.shape.add(&self.classes, &mut self.runs);
+        self.classes.extend_from_slice(&[0; PADDING]);
+        grams::hash(&self.folded, &self.classes, &mut self.hashes);
+
         let table = &mut *self.grams;
-        for &window in self.folded.array_windows::<WINDOW>() {
-            for hash in grams::hashes(window) {
-                table[hash] = SET;
+        let [threes, fours, capitals] = &self.hashes.0;
+        for ((&three, &four), &capital) in threes.iter().zip(fours).zip(capitals) {
+            for row in [three, four, capital] {
+                table[usize::from(row)] = SET;
             }
         }
         if !text.is_ascii() && has_ascii_twin(text) {
             self.saturate();
         }
-        // Summed in bytes, 128 to a lane, which vectorizes far better than a plain count.
-        let lanes = |rows: &[[u8; 64]]| {
-            let add = |sums: [u8; 64], row: &[u8; 64]| {
-                std::array::from_fn(|i| sums[i].wrapping_sub(row[i]))
-            };
-            rows.iter().fold([0; 64], add).iter().map(|&sum| usize::from(sum)).sum::<usize>()
-        };
-        self.grams[..GRAM_ROWS].as_chunks::<64>().0.chunks(128).map(lanes).sum()
+        let mut set = 0u16;
+        for &row in &self.grams[..GRAM_ROWS] {
+            set += u16::from(row & 1);
+        }
+        set.into()
     }
 
     pub(super) fn set(&mut self, row: usize) {
@@ -88,7 +95,7 @@ impl Signature {
 
     /// Makes the block a candidate for every search.
     pub(super) fn saturate(&mut self) {
-        self.grams.fill(SET);
+        self.grams[..GRAM_ROWS].fill(SET);
         self.others.fill(SET);
     }
 

@@ -7,8 +7,10 @@ use std::io;
 use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
+use bstr::ByteSlice;
 use grep_matcher::{ByteSet, Captures, LineMatchKind, LineTerminator, Match, Matcher, NoCaptures};
 use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
+use regex_syntax::hir::{Class, Hir, HirKind};
 
 use crate::query::{Binary, Boundary, PatternSpec, QueryError};
 
@@ -21,6 +23,8 @@ pub struct Pattern {
     /// The real pattern, or its loose stand-in when `exact` is set.
     first: RegexMatcher,
     exact: Option<Arc<Deferred>>,
+    /// See [`Pattern::find_line_in_ascii`].
+    is_slow_beyond_ascii: bool,
 }
 
 /// The real pattern, compiled when a line outside ASCII first needs it.
@@ -33,6 +37,10 @@ struct Deferred {
 impl Pattern {
     pub(crate) fn new(spec: &PatternSpec) -> Result<Pattern, QueryError> {
         let parsed = syntax::parse(spec)?;
+        let has_word_boundary = spec.boundary == Some(Boundary::Word)
+            || parsed.hir.properties().look_set().contains_word_unicode();
+        let is_slow_beyond_ascii =
+            has_word_boundary && !spec.multiline && !has_literal(&parsed.hir);
         let mut builder = common_options(spec);
         let loose = loose::loosen(&parsed.hir)
             .filter(|_| !spec.multiline)
@@ -43,11 +51,11 @@ impl Pattern {
             .dot_matches_new_line(spec.multiline && spec.dot_matches_newline);
         let Some(first) = loose else {
             let first = builder.build_many(&spec.alternatives).map_err(explain)?;
-            return Ok(Pattern { first, exact: None });
+            return Ok(Pattern { first, exact: None, is_slow_beyond_ascii });
         };
         let alternatives = spec.alternatives.clone();
         let exact = Deferred { builder, alternatives, compiled: OnceLock::new() };
-        Ok(Pattern { first, exact: Some(Arc::new(exact)) })
+        Ok(Pattern { first, exact: Some(Arc::new(exact)), is_slow_beyond_ascii })
     }
 
     /// Appends `template` to `out`, with `$1` and `$name` filled in from the match at `span`.
@@ -71,9 +79,44 @@ impl Pattern {
         compiled.as_ref().map_err(|error| io::Error::other(error.clone()))
     }
 
+    /// The fast automaton gives up on `\b` at the first byte outside ASCII, and with no literal
+    /// to skip to, the rest of the text is then searched a hundred times more slowly. So it is
+    /// given only ASCII lines, and each other line is offered as a candidate by itself.
+    fn find_line_in_ascii(&self, text: &[u8]) -> io::Result<Option<LineMatchKind>> {
+        const WINDOW: usize = 1024;
+        let mut start = 0;
+        while start < text.len() {
+            let far = text.len().min(start + WINDOW);
+            let end = memchr::memchr(b'\n', &text[far..]).map_or(text.len(), |at| far + at + 1);
+            let odd = text[start..end].find_non_ascii_byte().map(|at| start + at);
+            let line_start =
+                |at| memchr::memrchr(b'\n', &text[start..at]).map_or(start, |at| start + at + 1);
+            let plain = &text[start..odd.map_or(end, line_start)];
+            match self.first.shortest_match(plain)? {
+                // An empty match after the last line break belongs to the next line.
+                Some(at) if at < plain.len() || plain.last().is_some_and(|&last| last != b'\n') => {
+                    return Ok(Some(LineMatchKind::Confirmed(start + at)));
+                }
+                _ if odd.is_some() => return Ok(odd.map(LineMatchKind::Candidate)),
+                _ => start = end,
+            }
+        }
+        Ok(None)
+    }
+
     /// Whether what `first` finds in `text` is the answer.
     fn is_settled_by_first(&self, text: &[u8]) -> bool {
         self.exact.is_none() || text.is_ascii()
+    }
+}
+
+/// Whether the pattern has letters that the regex engine can look for first.
+fn has_literal(hir: &Hir) -> bool {
+    match hir.kind() {
+        HirKind::Literal(_) => true,
+        // A letter of either case.
+        HirKind::Class(Class::Unicode(class)) => class.iter().all(|range| range.len() == 1),
+        other => other.subs().iter().any(has_literal),
     }
 }
 
@@ -126,6 +169,9 @@ impl Matcher for Pattern {
     }
 
     fn find_candidate_line(&self, text: &[u8]) -> io::Result<Option<LineMatchKind>> {
+        if self.is_slow_beyond_ascii {
+            return self.find_line_in_ascii(text);
+        }
         Ok(match self.first.find_candidate_line(text)? {
             Some(LineMatchKind::Confirmed(end)) if self.exact.is_some() => {
                 let start = memchr::memrchr(b'\n', &text[..end]).unwrap_or(0);

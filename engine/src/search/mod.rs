@@ -28,7 +28,7 @@ use crate::query::{Query, QueryError};
 use crate::stamp::FileId;
 
 /// Opening a file costs about as much as reading this many bytes.
-const OPEN_COST: u64 = 12 << 10;
+const OPEN_COST: u64 = 20 << 10;
 /// Small enough that little is wasted when a page fills, large enough to pay for the hand-over.
 const JOB_COST: u64 = 160 << 10;
 const PACE: Pace = Pace { alone_for: Duration::from_micros(120), lead: 128 };
