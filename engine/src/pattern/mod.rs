@@ -160,6 +160,9 @@ impl Matcher for Pattern {
     }
 
     fn shortest_match_at(&self, text: &[u8], at: usize) -> io::Result<Option<usize>> {
+        // In CRLF mode the searcher leaves a bare `\n` on a line that it asks about, and `^$`
+        // would match after that.
+        let text = text.strip_suffix(b"\n").filter(|_| self.line_terminator().is_some()).unwrap_or(text);
         match self.first.shortest_match_at(text, at)? {
             Some(_) if !self.is_settled_by_first(text) => {
                 Ok(self.exact()?.shortest_match_at(text, at)?)

@@ -1,0 +1,186 @@
+//! MCP through the shim, in both eras.
+
+use std::fs;
+
+use rustix::process::Signal;
+use serde_json::{Value, json};
+
+use crate::support::mcp::{assert_mentions, places};
+use crate::support::{Mcp, Sandbox, signal, wait_until};
+
+fn stateless(mut params: Value, capabilities: Value) -> Value {
+    params["_meta"] = json!({
+        "io.modelcontextprotocol/protocolVersion": "2026-07-28",
+        "io.modelcontextprotocol/clientCapabilities": capabilities,
+        "io.modelcontextprotocol/clientInfo": {"name": "test", "version": "0"},
+    });
+    params
+}
+
+fn search(arguments: Value) -> Value {
+    json!({"name": "tgrep_search", "arguments": arguments})
+}
+
+#[test]
+fn the_handshake_gives_instructions_and_tools_and_indexes_nothing() {
+    let sandbox = Sandbox::with(&[("a", "text")]);
+    let mut mcp = Mcp::spawn(&mut sandbox.command(&["mcp"]));
+    let hello = mcp.initialize("2025-06-18", json!({}));
+    assert_eq!(
+        (&hello["protocolVersion"], &hello["serverInfo"]["name"]),
+        (&json!("2025-06-18"), &json!("tgrepd"))
+    );
+    assert_mentions(&hello["instructions"], "tgrep_search");
+
+    let tools = mcp.request("tools/list", json!({}))["result"]["tools"].take();
+    let names: Vec<&Value> = tools.as_array().unwrap().iter().map(|tool| &tool["name"]).collect();
+    assert_eq!(json!(names), json!(["tgrep_search", "tgrep_index", "tgrep_status"]));
+    let schema = &tools[0]["inputSchema"];
+    assert_eq!(
+        (&schema["required"], &schema["additionalProperties"]),
+        (&json!(["pattern"]), &json!(false))
+    );
+    assert_eq!(schema["properties"]["ignoreCase"], json!({"type": "boolean"}));
+
+    assert_eq!(mcp.succeed("tgrep_status", json!({}))["roots"][0]["state"], "idle");
+    assert_eq!(sandbox.status()["roots"], json!([]));
+}
+
+#[test]
+fn invalid_arguments_are_reported_as_each_revision_says() {
+    let sandbox = Sandbox::new();
+    let reply = |revision| {
+        let mut mcp = Mcp::spawn(&mut sandbox.command(&["mcp"]));
+        mcp.initialize(revision, json!({}));
+        assert_eq!(mcp.request("tools/call", json!({"name": "nothing"}))["error"]["code"], -32602);
+        mcp.request("tools/call", search(json!({"pattern": 1})))
+    };
+    let old = reply("2025-06-18");
+    assert_eq!(
+        (&old["error"]["code"], &old["error"]["data"]["code"]),
+        (&json!(-32602), &json!("VALIDATION_ERROR"))
+    );
+    assert_eq!(
+        reply("2025-11-25")["result"]["structuredContent"]["error"]["code"],
+        "VALIDATION_ERROR"
+    );
+}
+
+#[test]
+fn the_2026_revision_needs_no_handshake_and_is_asked_for_its_roots() {
+    let sandbox = Sandbox::with(&[("a", "hit\n"), ("../other/b", "hit\n")]);
+    let mut mcp = Mcp::spawn(&mut sandbox.command(&["mcp"]));
+    assert_mentions(&mcp.request("server/discover", stateless(json!({}), json!({}))), "2026-07-28");
+    let call = search(json!({"pattern": "hit"}));
+    let plain = mcp.request("tools/call", stateless(call.clone(), json!({})));
+    assert_eq!(places(&plain["result"]["structuredContent"]), ["a:1"]);
+
+    let mut call = stateless(call, json!({"roots": {}}));
+    let asked = mcp.request("tools/call", call.clone())["result"].take();
+    assert_eq!(
+        (&asked["resultType"], &asked["inputRequests"]["roots"]["method"]),
+        (&json!("input_required"), &json!("roots/list"))
+    );
+    call["inputResponses"] =
+        json!({"roots": {"roots": [{"uri": format!("file://{}/other", sandbox.top.display())}]}});
+    assert_eq!(places(&mcp.request("tools/call", call)["result"]["structuredContent"]), ["b:1"]);
+}
+
+#[test]
+fn declared_roots_set_the_default_and_the_reach_and_can_change() {
+    let sandbox =
+        Sandbox::with(&[("a", "hit\n"), ("../my repo & co/b", "hit\n"), ("../third/c", "hit\n")]);
+    let uri = |name: &str| format!("file://{}/{name}", sandbox.top.display());
+    let mut mcp = Mcp::spawn(&mut sandbox.command(&["mcp"]));
+    mcp.roots = vec![uri("my%20repo%20&%20co"), uri("third")];
+    mcp.initialize("2025-11-25", json!({"roots": {"listChanged": true}}));
+    assert_eq!(mcp.find("hit"), ["b:1"]);
+    assert_eq!(mcp.places(json!({"pattern": "hit", "path": sandbox.top.join("third")})), ["c:1"]);
+    mcp.refused("PATH_NOT_ALLOWED", json!({"pattern": "hit", "path": sandbox.repo}));
+
+    mcp.roots = vec![uri("repo")];
+    mcp.notify("notifications/roots/list_changed", json!({}));
+    assert_eq!(mcp.find("hit"), ["a:1"]);
+}
+
+#[test]
+fn text_mode_has_no_structured_content_and_root_sets_the_folder() {
+    let sandbox = Sandbox::with(&[("a", "hit\n"), ("sub/b", "hit\n")]);
+    let mut mcp =
+        Mcp::start(&mut sandbox.command(&["mcp", "--text", "--root", "sub", "--tools", "all"]));
+    assert!(
+        mcp.request("tools/list", json!({}))["result"]["tools"][0].get("outputSchema").is_none()
+    );
+    let result = mcp.call("tgrep_search", json!({"pattern": "hit"}));
+    assert!(result.get("structuredContent").is_none());
+    assert_eq!(
+        result["content"][0]["text"],
+        format!("1 match in {}/sub\nb\n1:hit", sandbox.repo.display())
+    );
+}
+
+#[test]
+fn a_cancelled_call_gets_no_answer_and_frees_its_slot() {
+    let sandbox = Sandbox::with(&[("a", "hit\n")]);
+    sandbox.configure("max_concurrency = 1");
+    let sandbox = sandbox.indexed();
+    let (mut mcp, worker) = (sandbox.mcp(), sandbox.worker_pid());
+    signal(worker, Signal::STOP);
+    let id = mcp.send_search(json!({"pattern": "hit"}));
+    mcp.notify("notifications/cancelled", json!({"requestId": id}));
+    wait_until("the audit record", || sandbox.log().contains("outcome=CANCELLED"));
+    signal(worker, Signal::CONT);
+    assert_eq!(mcp.find("hit"), ["a:1"]);
+}
+
+#[test]
+fn a_long_build_reports_rising_progress() {
+    let sandbox = Sandbox::new();
+    sandbox.write("0", (0..400_000).map(|number| format!("line {number}\n")).collect::<String>());
+    let mut mcp = sandbox.mcp();
+    // Links add text without using the disk, until a build is long enough to be seen.
+    let mut copies = 0;
+    wait_until("two reports of progress", || {
+        for _ in 0..40 {
+            copies += 1;
+            fs::hard_link(sandbox.repo.join("0"), sandbox.repo.join(copies.to_string())).unwrap();
+        }
+        mcp.notifications.clear();
+        let reply = mcp
+            .request("tools/call", json!({"name": "tgrep_index", "_meta": {"progressToken": "p"}}));
+        assert_eq!(reply["result"]["structuredContent"]["files"], copies + 1);
+        mcp.notifications.len() >= 2
+    });
+    assert!(mcp.notifications.iter().all(|note| note["params"]["progressToken"] == "p"));
+    assert!(
+        mcp.notifications.is_sorted_by(
+            |a, b| a["params"]["progress"].as_f64() < b["params"]["progress"].as_f64()
+        )
+    );
+}
+
+#[test]
+fn garbage_gets_an_error_and_costs_nothing_else() {
+    let sandbox = Sandbox::with(&[("a", "hit\n")]);
+    let mut mcp = sandbox.mcp();
+    mcp.send_line("\r\nnot json");
+    assert_eq!(mcp.receive()["error"]["code"], -32700);
+    mcp.send_line(&format!(
+        r#"{{"jsonrpc":"2.0","id":"big","method":"ping","params":"{}"}}"#,
+        "x".repeat(5 << 20)
+    ));
+    let refusal = mcp.receive();
+    assert_eq!((&refusal["id"], &refusal["error"]["code"]), (&json!("big"), &json!(-32600)));
+    assert_eq!(mcp.request("no/such/method", json!({}))["error"]["code"], -32601);
+    assert_eq!(mcp.find("hit"), ["a:1"]);
+}
+
+#[test]
+fn the_shim_answers_what_it_was_asked_and_ends_with_its_input() {
+    let sandbox = Sandbox::with(&[("a", "hit\n")]);
+    let mut mcp = sandbox.mcp();
+    mcp.send_search(json!({"pattern": "hit"}));
+    assert!(mcp.close().success());
+    assert_eq!(places(&mcp.receive()["result"]["structuredContent"]), ["a:1"]);
+    wait_until("the daemon to forget the client", || sandbox.status()["clients"] == json!([]));
+}

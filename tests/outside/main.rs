@@ -1,0 +1,8 @@
+//! Tests against other people's programs. A missing program fails them: `.ci/run` shows how to
+//! install each one.
+
+#[path = "../support/mod.rs"]
+mod support;
+
+mod clients;
+mod ripgrep;
