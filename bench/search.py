@@ -173,7 +173,9 @@ def main() -> None:
     if options.sample:
         listing = subprocess.check_output([ripgrep, "--files", "--sort=path", "-0"])
         files = [Path(os.fsdecode(name)) for name in listing.split(b"\0")[:-1]]
-        suites[f"sampled, seed {options.seed}"] = queries.sample(files, options.sample, options.seed)
+        suites[f"sampled, seed {options.seed}"] = queries.sample(
+            files, options.sample, options.seed
+        )
 
     with private_daemon(binary) as tgrepd:
         measure_index(tgrepd, ripgrep, tree)

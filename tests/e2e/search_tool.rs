@@ -42,6 +42,7 @@ fn each_parameter_does_what_it_says() {
         (json!({"includeGitIgnored": true, "glob": "*.js"}), "dist/a.js:1 src/a.js:2 src/a.js:3"),
         (json!({"glob": "*.js", "ignoreCase": true, "wholeWord": true}), "src/a.js:1 src/a.js:3"),
         (json!({"glob": "!src"}), ".github/ci.yml:1"),
+        (json!({"path": "src/a.js", "maxPerFile": 1, "context": 2}), "src/a.js:2"),
         (json!({"type": "py"}), "src/b.py:1"),
         (json!({"path": "dist"}), "dist/a.js:1"),
         (json!({"path": "src/b.py"}), "src/b.py:1"),

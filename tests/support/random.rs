@@ -193,7 +193,8 @@ impl Random {
     /// One change of any kind. Those that the tree does not allow just now fail, which is fine.
     pub fn edit(&mut self) {
         let (file, other) = (self.place(NAMES), self.place(NAMES));
-        let [folder, elsewhere] = [(); 2].map(|()| self.root.clone().join(self.pick(&FOLDERS[2..])));
+        let [folder, elsewhere] =
+            [(); 2].map(|()| self.root.clone().join(self.pick(&FOLDERS[2..])));
         let _ = match self.rng.u8(..14) {
             0 | 1 => fs::remove_file(file),
             2 => fs::rename(file, other),

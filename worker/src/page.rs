@@ -117,6 +117,7 @@ impl PageRequest {
             page: Page { scanned_because: nomination.index.err(), ..Page::default() },
             bytes: 0,
             context: Vec::new(),
+            file_matches: 0,
             searched: 0,
             count_until,
         };
@@ -131,6 +132,8 @@ struct Filler<'a> {
     bytes: usize,
     /// Lines that are shown only if the match after them is.
     context: Vec<PageLine>,
+    /// Matching lines so far in the current file.
+    file_matches: u64,
     searched: u64,
     /// Once the page is full, counting goes on until this many bytes have been searched.
     count_until: u64,
@@ -234,7 +237,11 @@ impl Sink for Filler<'_> {
         // Each line of a multi-line match is a row of its own.
         let mut start = line.spans.first().map_or(0, |span| span.start);
         for (number, text) in (line.number..).zip(line.text.lines_with_terminator()) {
-            match (self.was_on_earlier_page(path, number), line.is_match) {
+            self.file_matches += u64::from(line.is_match);
+            // The searcher reports a match in the context of the last one allowed as a match.
+            let is_allowed =
+                self.request.query.max_per_file.is_none_or(|max| self.file_matches <= max);
+            match (self.was_on_earlier_page(path, number), line.is_match && is_allowed) {
                 (true, _) => {}
                 (false, true) => self.add_match(path, number, text, start),
                 (false, false) => self.add_context(path, number, text),
@@ -246,6 +253,7 @@ impl Sink for Filler<'_> {
 
     fn file(&mut self, path: &[u8], summary: &FileSummary) -> Flow {
         self.context.clear();
+        self.file_matches = 0;
         let output = self.request.output;
         if let Some(offset) = summary.binary_at {
             let rest = if summary.cut_short {

@@ -317,9 +317,9 @@ impl Flags {
     }
 
     fn context_lines(&self) -> (usize, usize) {
-        let lines = |own: Option<usize>| {
-            own.or(self.context).filter(|_| self.mode() == Mode::Lines).unwrap_or(0)
-        };
+        // With -m, ripgrep's counts include the matches in the last one's context.
+        let matters = self.mode() == Mode::Lines || self.max_count.is_some();
+        let lines = |own: Option<usize>| own.or(self.context).filter(|_| matters).unwrap_or(0);
         (lines(self.before_context), lines(self.after_context))
     }
 

@@ -13,7 +13,7 @@ const PATH_COLOR: &[u8] = b"\x1b[35m";
 const NUMBER_COLOR: &[u8] = b"\x1b[32m";
 const MATCH_COLOR: &[u8] = b"\x1b[1m\x1b[31m";
 
-pub(super) type Span = Range<usize>;
+type Span = Range<usize>;
 
 pub(super) struct LineWriter<'a> {
     pub(super) format: &'a Format,

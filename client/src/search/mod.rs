@@ -48,6 +48,7 @@ pub fn search(client: &Client, flags: &Flags) -> anyhow::Result<ExitCode> {
     let mut search =
         Search::new(query.clone(), format.detail(), Cancel::default()).map_err(explain)?;
     search.skip_output_file(output_file());
+    search.replace_matches_with(format.replacement.clone());
     let mut printer = Printer::new(format, &search, !flags.no_messages);
 
     for (number, target) in targets.iter().enumerate() {

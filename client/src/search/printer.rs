@@ -5,10 +5,10 @@ use std::path::Path;
 use std::time::{Duration, Instant};
 
 use bstr::{ByteSlice, ByteVec};
-use tgrepd_engine::{FileSummary, Flow, Line, Pattern, Problem, Search, Sink};
+use tgrepd_engine::{FileSummary, Flow, Line, Problem, Search, Sink};
 use tgrepd_proto::printable;
 
-use super::lines::{LineWriter, Span};
+use super::lines::LineWriter;
 
 /// Output waits no longer than this for more, so that a slow search streams.
 const FLUSH_INTERVAL: Duration = Duration::from_millis(2);
@@ -53,8 +53,6 @@ impl Format {
 
 pub(super) struct Printer {
     format: Format,
-    /// Only for filling in a replacement.
-    pattern: Option<Pattern>,
     spans_lines: bool,
     reports_problems: bool,
     out: Vec<u8>,
@@ -75,7 +73,6 @@ pub(super) struct Printer {
 impl Printer {
     pub(super) fn new(format: Format, search: &Search, reports_problems: bool) -> Printer {
         Printer {
-            pattern: format.replacement.as_ref().map(|_| search.pattern().clone()),
             spans_lines: search.spans_lines(),
             format,
             reports_problems,
@@ -134,31 +131,8 @@ impl Printer {
         }
     }
 
-    /// The line with each match replaced, and where the replacements are.
-    fn replace(&self, line: &Line) -> io::Result<Option<(Vec<u8>, Vec<Span>)>> {
-        let (Some(pattern), Some(template), [_, ..]) =
-            (&self.pattern, &self.format.replacement, line.spans)
-        else {
-            return Ok(None);
-        };
-        let (mut text, mut spans, mut done) = (Vec::new(), Vec::new(), 0);
-        let searched = if self.spans_lines {
-            line.text
-        } else {
-            Line::strip_ending(line.text, self.format.crlf)
-        };
-        for span in line.spans {
-            text.extend_from_slice(&line.text[done..span.start]);
-            let start = text.len();
-            pattern.interpolate(searched, span, template, &mut text)?;
-            spans.push(start..text.len());
-            done = span.end;
-        }
-        text.extend_from_slice(&line.text[done..]);
-        Ok(Some((text, spans)))
-    }
-
     fn binary_notice(&mut self, offset: u64, cut_short: bool) {
+        self.has_printed_lines = true;
         if self.format.path {
             self.writer().path();
             self.out.extend_from_slice(b": ");
@@ -174,7 +148,7 @@ impl Printer {
 
 impl Sink for Printer {
     fn line(&mut self, path: &[u8], line: &Line) -> Flow {
-        match self.printed_until.replace(line.offset + line.text.len() as u64) {
+        match self.printed_until.replace(line.end) {
             None => self.start_lines(path),
             Some(end) if self.format.has_context && end != line.offset => {
                 self.out.extend_from_slice(b"--");
@@ -184,13 +158,7 @@ impl Sink for Printer {
         }
         self.has_found |= line.is_match;
         let spans_lines = self.spans_lines;
-        match self.replace(line) {
-            Ok(None) => self.writer().record(line, spans_lines),
-            Ok(Some((text, spans))) => {
-                self.writer().record(&Line { text: &text, spans: &spans, ..*line }, spans_lines)
-            }
-            Err(error) => return self.problem(&Problem::Unreadable { path: path.to_vec(), error }),
-        }
+        self.writer().record(line, spans_lines);
         if self.out.len() >= FLUSH_BYTES { self.flush() } else { Flow::Continue(()) }
     }
 

@@ -148,7 +148,8 @@ impl Search {
             ignore: IgnoreFiles { git: !is_on(self.include_git_ignored), ..IgnoreFiles::default() },
             ..FileRules::default()
         };
-        let context = self.context.unwrap_or(0);
+        let output = self.output.unwrap_or_default();
+        let context = self.context.filter(|_| output == page::Output::Matches).unwrap_or(0);
         let (target, max_per_file) = (target.to_owned(), self.max_per_file);
         PageRequest {
             query: Query {
@@ -160,7 +161,7 @@ impl Search {
                 max_per_file,
                 ..Query::default()
             },
-            output: self.output.unwrap_or_default(),
+            output,
             after_line: None,
             max_rows: self.max_results.unwrap_or(DEFAULT_RESULTS.min(settings.max_results))
                 as usize,

@@ -4,7 +4,6 @@ mod loose;
 pub(crate) mod syntax;
 
 use std::io;
-use std::ops::Range;
 use std::sync::{Arc, OnceLock};
 
 use bstr::ByteSlice;
@@ -19,7 +18,7 @@ const AUTOMATON_BYTES: usize = 64 << 20;
 
 /// Clone it for each thread: clones share the compiled program but not their scratch space.
 #[derive(Clone)]
-pub struct Pattern {
+pub(crate) struct Pattern {
     /// The real pattern, or its loose stand-in when `exact` is set.
     first: RegexMatcher,
     exact: Option<Arc<Deferred>>,
@@ -58,17 +57,17 @@ impl Pattern {
         Ok(Pattern { first, exact: Some(Arc::new(exact)), is_slow_beyond_ascii })
     }
 
-    /// Appends `template` to `out`, with `$1` and `$name` filled in from the match at `span`.
-    pub fn interpolate(
+    /// Appends `template` to `out`, with `$1` and `$name` filled in from the match at `start`.
+    pub(crate) fn interpolate(
         &self,
         text: &[u8],
-        span: &Range<usize>,
+        start: usize,
         template: &[u8],
         out: &mut Vec<u8>,
     ) -> io::Result<()> {
         let matcher = self.exact()?;
         let mut groups = matcher.new_captures()?;
-        matcher.captures_at(text, span.start, &mut groups)?;
+        matcher.captures_at(text, start, &mut groups)?;
         groups.interpolate(|name| matcher.capture_index(name), text, template, out);
         Ok(())
     }
@@ -162,7 +161,8 @@ impl Matcher for Pattern {
     fn shortest_match_at(&self, text: &[u8], at: usize) -> io::Result<Option<usize>> {
         // In CRLF mode the searcher leaves a bare `\n` on a line that it asks about, and `^$`
         // would match after that.
-        let text = text.strip_suffix(b"\n").filter(|_| self.line_terminator().is_some()).unwrap_or(text);
+        let text =
+            text.strip_suffix(b"\n").filter(|_| self.line_terminator().is_some()).unwrap_or(text);
         match self.first.shortest_match_at(text, at)? {
             Some(_) if !self.is_settled_by_first(text) => {
                 Ok(self.exact()?.shortest_match_at(text, at)?)

@@ -59,17 +59,18 @@ impl Collector<'_, '_, '_, '_> {
         limit.is_none_or(|limit| self.matched_lines < limit) && !self.output.turn.is_stopped()
     }
 
-    /// Finds the matches that start in `lines`, a range of `buffer`.
+    /// Finds the matches that start in `lines`, a range of `buffer`. Returns the text of those
+    /// lines if the matches were replaced.
     fn find_spans(
         &mut self,
         searcher: &Searcher,
         buffer: &[u8],
         lines: Range<usize>,
         wanted: Spans,
-    ) -> io::Result<()> {
+    ) -> io::Result<Option<Vec<u8>>> {
         self.spans.clear();
         if wanted == Spans::None {
-            return Ok(());
+            return Ok(None);
         }
         let (text, start) = if searcher.multi_line_with_matcher(self.pattern) {
             (&buffer[..buffer.len().min(lines.end + LOOK_AHEAD)], lines.start)
@@ -83,19 +84,37 @@ impl Collector<'_, '_, '_, '_> {
                 self.spans.push(span);
             }
             is_inside && wanted == Spans::All
-        })
+        })?;
+        let Some(template) = &self.search.replacement else { return Ok(None) };
+        let (original, mut replaced, mut done) = (&buffer[lines], Vec::new(), 0);
+        for span in self.spans.iter_mut() {
+            replaced.extend_from_slice(&original[done..span.start]);
+            let from = replaced.len();
+            self.pattern.interpolate(text, start + span.start, template, &mut replaced)?;
+            done = std::mem::replace(span, from..replaced.len()).end;
+        }
+        replaced.extend_from_slice(&original[done..]);
+        Ok(Some(replaced))
     }
 
     /// Returns false where a binary file has more to show, since that is never printed.
-    fn push(&mut self, number: Option<u64>, offset: u64, text: &[u8], is_match: bool) -> bool {
+    fn push(
+        &mut self,
+        number: Option<u64>,
+        offset: u64,
+        text: &[u8],
+        replaced: Option<Vec<u8>>,
+        is_match: bool,
+    ) -> bool {
         if self.summary.binary_at.is_some() && !self.summary.cut_short {
             return false;
         }
         let (lines_before, start) = self.part.map_or((0, 0), |p| (p.lines_before, p.offset));
         let number = number.map_or(0, |number| number + u64::from(lines_before));
         let offset = offset + u64::from(start);
+        let (end, text) = (offset + text.len() as u64, replaced.as_deref().unwrap_or(text));
         self.output
-            .push_line(self.path, &Line { number, offset, text, is_match, spans: self.spans });
+            .push_line(self.path, &Line { number, offset, end, text, is_match, spans: self.spans });
         true
     }
 }
@@ -123,23 +142,36 @@ impl grep_searcher::Sink for Collector<'_, '_, '_, '_> {
             Detail::Count if searcher.multi_line_with_matcher(self.pattern) => Spans::All,
             Detail::Count | Detail::Existence => Spans::None,
         };
-        self.find_spans(searcher, found.buffer(), found.bytes_range_in_buffer(), wanted)?;
+        let replaced =
+            self.find_spans(searcher, found.buffer(), found.bytes_range_in_buffer(), wanted)?;
         if !matches!(self.search.detail, Detail::Lines { .. }) {
             self.summary.count += self.spans.len().max(1) as u64;
             return Ok(self.wants_more());
         }
         self.summary.count += 1;
-        Ok(self.push(found.line_number(), found.absolute_byte_offset(), found.bytes(), true)
-            && self.wants_more())
+        Ok(self.push(
+            found.line_number(),
+            found.absolute_byte_offset(),
+            found.bytes(),
+            replaced,
+            true,
+        ) && self.wants_more())
     }
 
     fn context(&mut self, searcher: &Searcher, line: &SinkContext) -> io::Result<bool> {
         let wanted = match self.search.detail {
             Detail::Lines { spans, .. } if self.search.query.invert => spans,
-            _ => Spans::None,
+            Detail::Lines { .. } => Spans::None,
+            _ => return Ok(true),
         };
-        self.find_spans(searcher, line.bytes(), 0..line.bytes().len(), wanted)?;
-        Ok(self.push(line.line_number(), line.absolute_byte_offset(), line.bytes(), false))
+        let replaced = self.find_spans(searcher, line.bytes(), 0..line.bytes().len(), wanted)?;
+        Ok(self.push(
+            line.line_number(),
+            line.absolute_byte_offset(),
+            line.bytes(),
+            replaced,
+            false,
+        ))
     }
 
     fn binary_data(&mut self, searcher: &Searcher, offset: u64) -> io::Result<bool> {

@@ -72,12 +72,13 @@ pub struct Search {
     detail: Detail,
     cancel: Cancel,
     output_file: Option<FileId>,
+    replacement: Option<Vec<u8>>,
 }
 
 impl Search {
     pub fn new(query: Query, detail: Detail, cancel: Cancel) -> Result<Search, QueryError> {
         let (pattern, filter) = (Pattern::new(&query.pattern)?, Filter::new(&query)?);
-        Ok(Search { query, pattern, filter, detail, cancel, output_file: None })
+        Ok(Search { query, pattern, filter, detail, cancel, output_file: None, replacement: None })
     }
 
     /// The same search of another target, without compiling the pattern again.
@@ -94,8 +95,9 @@ impl Search {
         self.output_file = file;
     }
 
-    pub fn pattern(&self) -> &Pattern {
-        &self.pattern
+    /// Reports lines with each match replaced, where `$1` and `$name` stand for its groups.
+    pub fn replace_matches_with(&mut self, template: Option<Vec<u8>>) {
+        self.replacement = template;
     }
 
     /// Searches `candidates`, which must be in path order. Returns `Break` if the sink stopped

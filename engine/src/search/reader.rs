@@ -144,6 +144,8 @@ fn searcher(search: &Search, for_whole_files: bool) -> Searcher {
     let mut builder = SearcherBuilder::new();
     builder
         .line_number(matches!(search.detail, Detail::Lines { numbered: true, .. }))
+        .before_context(query.before)
+        .after_context(query.after)
         .invert_match(query.invert)
         .multi_line(query.pattern.multiline)
         .bom_sniffing(for_whole_files)
@@ -151,9 +153,7 @@ fn searcher(search: &Search, for_whole_files: bool) -> Searcher {
     if query.pattern.crlf {
         builder.line_terminator(LineTerminator::crlf());
     }
-    if matches!(search.detail, Detail::Lines { .. }) {
-        builder.before_context(query.before).after_context(query.after);
-    }
+
     if !for_whole_files {
         // Parts are searched in our buffer, so the searcher need not allocate its own.
         builder.heap_limit(Some(1));

@@ -23,7 +23,9 @@ pub trait Sink: Send {
 pub struct Line<'a> {
     /// From 1, or 0 if numbers were not asked for.
     pub number: u64,
+    /// Where in the file it starts and ends.
     pub offset: u64,
+    pub end: u64,
     /// With its line ending.
     pub text: &'a [u8],
     pub is_match: bool,
@@ -51,7 +53,14 @@ pub enum Problem {
 
 enum Event {
     Path(Range<usize>),
-    Line { number: u64, offset: u64, text: Range<usize>, is_match: bool, spans: Range<usize> },
+    Line {
+        number: u64,
+        offset: u64,
+        end: u64,
+        text: Range<usize>,
+        is_match: bool,
+        spans: Range<usize>,
+    },
     File(FileSummary),
     Problem(Problem),
 }
@@ -71,8 +80,8 @@ impl Batch {
         self.name_file(path);
         let text = append(&mut self.bytes, line.text);
         let spans = append(&mut self.spans, line.spans);
-        let Line { number, offset, is_match, .. } = *line;
-        self.events.push(Event::Line { number, offset, text, is_match, spans });
+        let Line { number, offset, end, is_match, .. } = *line;
+        self.events.push(Event::Line { number, offset, end, text, is_match, spans });
     }
 
     pub(super) fn push_summary(&mut self, path: &[u8], summary: FileSummary) {
@@ -101,9 +110,9 @@ impl Batch {
         for event in &self.events {
             match event {
                 Event::Path(range) => path = &self.bytes[range.clone()],
-                &Event::Line { number, offset, ref text, is_match, ref spans } => {
+                &Event::Line { number, offset, end, ref text, is_match, ref spans } => {
                     let (text, spans) = (&self.bytes[text.clone()], &self.spans[spans.clone()]);
-                    sink.line(path, &Line { number, offset, text, is_match, spans })?;
+                    sink.line(path, &Line { number, offset, end, text, is_match, spans })?;
                 }
                 Event::File(summary) => sink.file(path, summary)?,
                 Event::Problem(problem) => sink.problem(problem)?,
