@@ -53,6 +53,16 @@ fn the_command_prints_what_ripgrep_prints() {
     }
 }
 
+/// Files whose first NUL comes late. How much of one ripgrep searches depends on the size that its
+/// buffer has grown to, and so on the files before it.
+fn late_binaries(sandbox: &Sandbox, tree: &Path) -> Vec<String> {
+    let binaries = ripgrep(sandbox, tree, &["-al", "--hidden", r"\x00"].map(String::from)).stdout;
+    let is_late = |path: &&str| {
+        fs::read(tree.join(path)).is_ok_and(|bytes| !bytes[..bytes.len().min(60_000)].contains(&0))
+    };
+    binaries.lines().filter(is_late).map(String::from).collect()
+}
+
 /// Runs on this repository, or on each tree in `TGREPD_TREES`, which is written like `PATH`.
 #[test]
 fn the_command_and_the_tool_find_what_ripgrep_finds_in_real_trees() {
@@ -69,17 +79,17 @@ fn the_command_and_the_tool_find_what_ripgrep_finds_in_real_trees() {
         }
         sandbox.ok(&["index", tree.to_str().unwrap()]);
         compare_command(&sandbox, &tree, &["--files".into()], "the listing");
+        let late = late_binaries(&sandbox, &tree);
+        let skip_late: Vec<String> = late.iter().map(|path| format!("--glob=!/{path}")).collect();
         let mut mcp = sandbox.mcp_with(&[("TGREP_DEFAULT_ROOT", tree.to_str().unwrap())]);
         for _ in 0..40 {
             let multiline = random.one_in(8);
             let (pattern, case) = (random.pattern(multiline), random.pick(&["-s", "-s", "-i"]));
             let flags = |more: &[&str]| {
-                let lines = if multiline { "-U" } else { "-s" };
-                [&[lines, case, "-e", &pattern], more]
-                    .concat()
-                    .into_iter()
-                    .map(String::from)
-                    .collect::<Vec<_>>()
+                let lines = if multiline { "-U" } else { case };
+                let flags =
+                    [&[case, lines, "-e", &pattern], more].concat().into_iter().map(String::from);
+                flags.chain(skip_late.clone()).collect::<Vec<_>>()
             };
             compare_command(&sandbox, &tree, &flags(&["-c"]), &tree.to_string_lossy());
 
@@ -96,7 +106,9 @@ fn the_command_and_the_tool_find_what_ripgrep_finds_in_real_trees() {
                 };
                 let expected: Vec<String> =
                     lines.lines().filter_map(|line| line.split_once('\0')).map(place).collect();
-                assert_eq!(places(&page), expected, "{tree:?}: {case} {pattern}");
+                let mut found = places(&page);
+                found.retain(|place| !late.iter().any(|path| place.starts_with(path)));
+                assert_eq!(found, expected, "{tree:?}: {case} {pattern}");
             }
         }
     }
