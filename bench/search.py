@@ -1,8 +1,10 @@
-"""Times tgrepd beside ripgrep and fff on one tree, in one run. See docs/performance.md."""
+"""Times tgrepd beside ripgrep, fff and tgrep on one tree, in one run. See docs/performance.md."""
 
 import argparse
+import json
 import os
 import shutil
+import socket
 import statistics
 import subprocess
 import tempfile
@@ -136,6 +138,41 @@ def measure_index(tgrepd: Tgrepd, ripgrep: str, tree: Path) -> None:
     )
 
 
+def measure_tgrep(
+    tgrepd: Tgrepd, tree: Path, binary: str, suites: dict[str, list[Query]], runs: int
+) -> None:
+    """Our shim with the tgrep engine, beside the same server's own reply over its port."""
+    shim = tgrepd.shim(tree, TGREP_BIN=binary)
+    index = Shim.request("tools/call", {"name": "tgrep_index", "arguments": {"rebuild": False}})
+    ready = milliseconds(lambda: shim.exchange(index))
+    status = tgrepd.status()
+    worker, server = next(root for root in status["roots"] if root["path"] == str(tree))["children"]
+
+    def ask_tgrep(query: Query) -> int:
+        params = {"pattern": query.pattern, "case_insensitive": query.ignore_case}
+        with socket.create_connection(("127.0.0.1", server["port"])) as connection:
+            connection.sendall(Shim.request("search", params))
+            return connection.makefile("rb").readline().count(b'"file":')
+
+    def contenders(query: Query) -> Contenders:
+        request = Shim.search_request({"pattern": query.pattern, "ignoreCase": query.ignore_case})
+        ask_tgrep(query)
+        reply = json.loads(shim.exchange(request))["result"]["structuredContent"]
+        assert reply["engine"] != "scan", query
+        return {
+            "tgrepd": lambda: int(shim.exchange(request) and reply["returned"]),
+            "tgrep": lambda: ask_tgrep(query),
+        }
+
+    shim.search({"pattern": "e"})
+    ours = [shim.process.pid, status["daemon"]["pid"], worker["pid"]]
+    memory = sum(memory_mb(pid, "VmRSS") for pid in ours)
+    print(f"\ntgrep was ready in {ready / 1000:.0f} s. After `e`, ours hold {memory:.0f} MB.")
+    for name, chosen in suites.items():
+        compare(f"First {PAGE} matches with the tgrep engine: {name}", chosen, contenders, runs)
+    shim.close()
+
+
 def measure_overhead(tgrepd: Tgrepd) -> None:
     worker = tgrepd.status()["roots"][0]["children"][0]["pid"]
     with tempfile.TemporaryDirectory() as tiny:
@@ -188,6 +225,8 @@ def main() -> None:
                 compare(f"All matches: {name}", chosen, peers.all_matches, options.runs)
             peers.shim.close()
         measure_overhead(tgrepd)
+        if tgrep := os.environ.get("TGREP_BIN"):
+            measure_tgrep(tgrepd, tree, tgrep, suites, options.runs)
 
 
 if __name__ == "__main__":

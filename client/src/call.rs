@@ -46,7 +46,9 @@ fn run(
     let outcome = loop {
         match connection.receive(None)? {
             Reply::Progress { done, total } => {
-                bar.get_or_insert_with(|| progress_bar(total)).set_position(done)
+                let bar = bar.get_or_insert_with(|| progress_bar(total));
+                bar.set_length(total);
+                bar.set_position(done);
             }
             Reply::Tool(reply) => break Ok(reply),
             Reply::Failed(failure) => break Err(failure),

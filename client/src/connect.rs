@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -44,8 +45,29 @@ pub(crate) fn settings() -> BTreeMap<String, String> {
         .collect()
 }
 
+/// The daemon has another `PATH` and working folder, so the client resolves a program's name.
+fn locate(name: &str) -> PathBuf {
+    let path = match (name.strip_prefix("~/"), std::env::home_dir()) {
+        (Some(rest), Some(home)) => home.join(rest),
+        _ if name.contains(std::path::is_separator) => name.into(),
+        _ => {
+            let folders = std::env::var_os("PATH").unwrap_or_default();
+            let mut files = std::env::split_paths(&folders).map(|folder| folder.join(name));
+            return files
+                .find(|file| file.is_absolute() && file.is_file())
+                .unwrap_or_else(|| name.into());
+        }
+    };
+    std::path::absolute(&path).unwrap_or(path)
+}
+
 impl Client {
     pub(crate) fn hello(&self, dialect: Dialect) -> ClientHello {
+        let mut settings = settings();
+        if let Some(program) = settings.get_mut("TGREP_BIN").filter(|name| !name.trim().is_empty())
+        {
+            *program = locate(program.trim()).to_string_lossy().into_owned();
+        }
         ClientHello {
             protocol: PROTOCOL,
             build: self.install.build.clone(),
@@ -53,7 +75,7 @@ impl Client {
             may_replace: true,
             pid: std::process::id(),
             cwd: std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned(),
-            settings: settings(),
+            settings,
             mcp: McpOptions::default(),
         }
     }
@@ -100,6 +122,10 @@ impl Client {
     fn dial(&self, hello: &ClientHello, first: &[u8]) -> io::Result<Option<Connection>> {
         let greeted = Stream::connect(self.install.home.socket_name()?).and_then(|stream| {
             check_owner(&stream)?;
+            if let Some(program) = hello.settings.get("TGREP_BIN") {
+                // If this fails, the daemon says so when the program is needed.
+                let _ = self.install.home.permit(Path::new(program));
+            }
             let socket = Arc::new(stream);
             let streams: Streams =
                 (Box::new(Half(Arc::clone(&socket))), Box::new(Half(Arc::clone(&socket))));

@@ -86,18 +86,13 @@ async fn nominate(
 ) -> Result<Option<Vec<u8>>, Failure> {
     let daemon = &call.daemon;
     call.note_path(&folder);
-    let root = daemon.serving_root(&folder, None).filter(|_| !call.settings.always_scans);
-    let Some(root) = root.and_then(|root| daemon.open_root(&root)) else { return Ok(None) };
-    let reason = if call.session.hello.build == daemon.install.build {
-        match root.ask(Job::Nominate(root.scope(&folder, &call.settings), query), |_, _| {}).await {
-            Ok(Answer::Nominated(candidates)) => return Ok(Some(candidates)),
-            Ok(Answer::Scan(reason)) => reason.name(),
-            Ok(Answer::Invalid(error)) => return Err(tools::invalid_query(error)),
-            _ => tools::WORKER_DOWN,
-        }
-    } else {
-        "older client"
-    };
-    daemon.tally.lock().record_fallback(reason);
-    Ok(None)
+    let Some(root) = daemon.serving_root(&folder, None) else { return Ok(None) };
+    if call.session.hello.build != daemon.install.build {
+        daemon.tally.lock().record_fallback("older client");
+        return Ok(None);
+    }
+    Ok(match call.dispatch(&root, &folder, |scope| Job::Nominate(scope, query)).await? {
+        Some((Answer::Nominated(_, candidates), _)) => candidates,
+        _ => None,
+    })
 }

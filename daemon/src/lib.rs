@@ -9,6 +9,7 @@ mod cli;
 mod config;
 mod connection;
 mod counters;
+mod dispatch;
 mod git;
 mod limits;
 mod logging;

@@ -1,23 +1,16 @@
 //! Which root serves a path, and the roots that have children.
 
 use std::collections::BTreeMap;
-use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
-use std::time::Duration;
 
 use parking_lot::Mutex;
-use tgrepd_engine::RelPath;
-use tgrepd_worker::protocol::{Answer, Job, Scope};
 
 use crate::access::shown;
-use crate::children::{Supervised, Worker, WorkerLink};
+use crate::children::{Supervised, Tgrep, TgrepBinary, Worker};
 use crate::git;
-use crate::settings::ClientSettings;
+use crate::settings::DaemonSettings;
 use crate::state::Daemon;
-
-/// A worker that takes this long over a job is probed, in case it is frozen.
-const DOUBT_AFTER: Duration = Duration::from_secs(1);
 
 static HOME: LazyLock<Option<PathBuf>> =
     LazyLock::new(|| dunce::canonicalize(std::env::home_dir()?).ok());
@@ -27,7 +20,8 @@ pub(crate) struct Roots(Mutex<BTreeMap<PathBuf, Arc<Root>>>);
 
 pub(crate) struct Root {
     pub(crate) path: PathBuf,
-    pub(crate) worker: Supervised<Worker>,
+    pub(crate) worker: Arc<Supervised<Worker>>,
+    tgrep: Mutex<Option<Arc<Supervised<Tgrep>>>>,
 }
 
 /// Home, `/`, and a folder above home that is no repository hold too much to index or to search
@@ -65,20 +59,25 @@ impl Daemon {
         root.or(otherwise.filter(|root| !is_too_broad(root))).map(Path::to_owned)
     }
 
-    /// Starts the root's worker if it has none. `None` if this daemon starts no children.
+    /// Starts the root's worker if it has none. `None` if the daemon is stopping.
     pub(crate) fn open_root(&self, path: &Path) -> Option<Arc<Root>> {
-        if self.private_because.is_some() || self.stopping.is_cancelled() {
+        if self.stopping.is_cancelled() {
             return None;
         }
         let mut roots = self.roots.0.lock();
         let root = roots.entry(path.to_owned()).or_insert_with(|| {
             let settings = self.settings();
             let index_file = index_file(&settings.index_root, path);
-            let worker =
-                Worker { install: self.install.clone(), root: path.to_owned(), index_file };
-            let worker = Supervised::start(worker, shown(path), settings.child_wait);
-            Arc::new(Root { path: path.to_owned(), worker })
+            let worker = Worker {
+                install: self.install.clone(),
+                root: path.to_owned(),
+                index_file,
+                patience: settings.child_wait,
+            };
+            let worker = Arc::new(Supervised::start(worker, shown(path)));
+            Arc::new(Root { path: path.to_owned(), worker, tgrep: Mutex::default() })
         });
+        root.worker.note_use();
         Some(Arc::clone(root))
     }
 }
@@ -91,28 +90,49 @@ impl Roots {
     pub(crate) async fn stop_all(&self) {
         let roots = std::mem::take(&mut *self.0.lock());
         for root in roots.values() {
-            root.worker.stop().await;
+            root.stop().await;
         }
     }
 }
 
 impl Root {
-    pub(crate) fn scope(&self, folder: &Path, settings: &ClientSettings) -> Scope {
-        let folder = RelPath::from_path(folder.strip_prefix(&self.path).unwrap_or(folder));
-        Scope { folder: folder.as_bytes().to_vec(), max_age: settings.index_max_age }
+    pub(crate) fn tgrep(&self) -> Option<Arc<Supervised<Tgrep>>> {
+        self.tgrep.lock().clone()
     }
 
-    pub(crate) async fn ask(&self, job: Job, on_progress: impl Fn(u64, u64)) -> io::Result<Answer> {
-        let link: Arc<WorkerLink> = self.worker.link().await.ok_or_else(|| {
-            let why = self.worker.status().last_failure.unwrap_or_else(|| "it was stopped".into());
-            io::Error::other(format!("the worker is down: {why}"))
-        })?;
-        let mut answer = std::pin::pin!(link.ask(job, on_progress));
-        loop {
-            match tokio::time::timeout(DOUBT_AFTER, &mut answer).await {
-                Ok(answer) => return answer,
-                Err(_) => self.worker.doubt(),
-            }
+    /// A root has one tgrep, whichever binary later clients name.
+    pub(crate) fn open_tgrep(
+        &self,
+        binary: TgrepBinary,
+        settings: &DaemonSettings,
+    ) -> Arc<Supervised<Tgrep>> {
+        let mut tgrep = self.tgrep.lock();
+        tgrep.take_if(|running| running.program().arguments != settings.tgrep_args);
+        let tgrep = tgrep.get_or_insert_with(|| {
+            let program = Tgrep {
+                binary,
+                arguments: settings.tgrep_args.clone(),
+                root: self.path.clone(),
+                cache_folder: cache_folder(&settings.index_root, &self.path),
+                patience: settings.child_wait,
+                worker: Arc::clone(&self.worker),
+                folder: Mutex::default(),
+            };
+            Arc::new(Supervised::start(program, shown(&self.path)))
+        });
+        tgrep.note_use();
+        Arc::clone(tgrep)
+    }
+
+    pub(crate) async fn stop_tgrep(&self) {
+        let tgrep = self.tgrep.lock().take();
+        if let Some(tgrep) = tgrep {
+            tgrep.stop().await;
         }
+    }
+
+    pub(crate) async fn stop(&self) {
+        self.stop_tgrep().await;
+        self.worker.stop().await;
     }
 }

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
+use tgrepd_proto::status::Engine;
 use toml_edit::Item;
 
 use crate::config::Config;
@@ -25,6 +26,9 @@ pub(crate) struct DaemonSettings {
     pub(crate) max_concurrency: usize,
     /// 0 for no limit.
     pub(crate) max_calls_per_minute: u64,
+    pub(crate) tgrep: TgrepChoice,
+    pub(crate) tgrep_args: Vec<String>,
+    root_engines: Vec<(PathBuf, Engine)>,
     pub(crate) report: Report,
 }
 
@@ -35,6 +39,10 @@ pub(crate) struct ClientSettings {
     pub(crate) timeout: Duration,
     pub(crate) tool_timeout: Duration,
     pub(crate) always_scans: bool,
+    /// From the client's own variables, which outrank a root's entry in the config.
+    pub(crate) engine: Option<Engine>,
+    pub(crate) default_engine: Engine,
+    pub(crate) tgrep: Option<TgrepChoice>,
     pub(crate) max_results: u64,
     pub(crate) max_per_file: u64,
     pub(crate) max_line_chars: usize,
@@ -43,6 +51,18 @@ pub(crate) struct ClientSettings {
     pub(crate) log_level: LogLevel,
     pub(crate) report: Report,
 }
+
+/// Which tgrep to run.
+#[derive(Clone)]
+pub(crate) enum TgrepChoice {
+    /// Named over the socket, so it must also be on record.
+    Client(PathBuf),
+    /// Named in the config, or in the daemon's own environment.
+    Owner(PathBuf),
+    Search,
+}
+
+const ENGINES: [(&str, Engine); 2] = [("index", Engine::Index), ("tgrep", Engine::Tgrep)];
 
 pub(crate) enum AllowedRoots {
     Unset,
@@ -84,8 +104,18 @@ impl DaemonSettings {
             child_wait: source.duration("daemon_wait_ms", 15_000),
             max_concurrency: source.number("max_concurrency", cores.max(4), 1..=1024) as usize,
             max_calls_per_minute: source.number("max_calls_per_minute", 6000, 0..=u32::MAX.into()),
+            tgrep: source
+                .value("bin", None, "a path", |text| Some(Some(expand_home(text))))
+                .map_or(TgrepChoice::Search, TgrepChoice::Owner),
+            tgrep_args: source.tgrep_args(),
+            root_engines: source.root_engines(),
             report: source.report,
         }
+    }
+
+    pub(crate) fn engine_of(&self, root: &Path) -> Option<Engine> {
+        let is_root = |path: &Path| dunce::canonicalize(path).is_ok_and(|path| path == root);
+        self.root_engines.iter().find(|(path, _)| is_root(path)).map(|(_, engine)| *engine)
     }
 }
 
@@ -94,7 +124,13 @@ impl ClientSettings {
         let mut source = Source { variables, config, report: Report::default() };
         let timeout = source.duration("timeout_ms", 60_000);
         let stale_ms = source.number("index_stale_ms", DAY_MS, 0..=u64::MAX);
+        let default_engine = source.choice("engine", &ENGINES);
+        let tgrep = source.variable("bin").map(|path| TgrepChoice::Client(path.into()));
+        let own_engine = source.variable("engine").map(|_| default_engine);
         ClientSettings {
+            engine: own_engine.or(tgrep.as_ref().map(|_| Engine::Tgrep)),
+            default_engine,
+            tgrep,
             default_root: source
                 .value("default_root", None, "a path", |text| Some(Some(expand_home(text)))),
             allowed_roots: source.allowed_roots(),
@@ -193,6 +229,38 @@ impl Source<'_> {
         choices.iter().find(|(name, _)| *name == chosen).unwrap_or(&choices[0]).1
     }
 
+    fn tgrep_args(&mut self) -> Vec<String> {
+        const KEY: &str = "tgrep_args";
+        let arguments =
+            self.config.values.get(KEY).map_or(Some(Vec::new()), strings).unwrap_or_else(|| {
+                self.report.problems.push(format!(
+                    "`{KEY}` in config.toml must be a list of strings; it is ignored"
+                ));
+                Vec::new()
+            });
+        self.report.effective.insert(KEY.into(), arguments.clone().into());
+        arguments
+    }
+
+    /// Tables such as `[roots."~/src/linux"]`. Status does not show them, since they name paths.
+    fn root_engines(&mut self) -> Vec<(PathBuf, Engine)> {
+        let Some(roots) = self.config.values.get("roots") else { return Vec::new() };
+        let entry = |(path, table): (&str, &Item)| {
+            let name = table.get("engine")?.as_str()?;
+            Some((
+                expand_home(path),
+                ENGINES.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?.1,
+            ))
+        };
+        let entries: Vec<_> =
+            roots.as_table_like().map_or(vec![None], |roots| roots.iter().map(entry).collect());
+        if entries.contains(&None) {
+            let problem = r#"each table `[roots."PATH"]` in config.toml must set `engine` to "index" or "tgrep""#;
+            self.report.problems.push(problem.into());
+        }
+        entries.into_iter().flatten().collect()
+    }
+
     fn allowed_roots(&mut self) -> AllowedRoots {
         const KEY: &str = "allowed_roots";
         let split = |text: &str| {
@@ -205,10 +273,7 @@ impl Source<'_> {
         let entries = match (self.variable(KEY), self.config.values.get(KEY), &self.config.problem)
         {
             (Some(text), ..) => Some(split(text)),
-            (None, Some(item), _) => match item.as_array() {
-                Some(list) => list.iter().map(|entry| entry.as_str().map(String::from)).collect(),
-                None => item.as_str().map(split),
-            },
+            (None, Some(item), _) => strings(item).or_else(|| item.as_str().map(split)),
             (None, None, Some(problem)) if self.config.may_hide_allowed_roots => {
                 return AllowedRoots::Unknown(problem.clone());
             }
@@ -230,6 +295,10 @@ impl Source<'_> {
             }
         }
     }
+}
+
+fn strings(item: &Item) -> Option<Vec<String>> {
+    item.as_array()?.iter().map(|entry| entry.as_str().map(String::from)).collect()
 }
 
 fn scalar(item: &Item) -> Option<String> {

@@ -9,6 +9,7 @@ use parking_lot::Mutex;
 use tgrepd_proto::{ClientHello, Install};
 use tokio_util::sync::CancellationToken;
 
+use crate::children::TgrepFinder;
 use crate::config::{ConfigFile, Derived};
 use crate::counters::Tally;
 use crate::limits::{Party, RateLimit, Slots};
@@ -24,6 +25,7 @@ pub(crate) struct Daemon {
     pub(crate) started: Instant,
     pub(crate) config: ConfigFile,
     pub(crate) roots: Roots,
+    pub(crate) tgrep_finder: TgrepFinder,
     pub(crate) rate: Mutex<RateLimit>,
     pub(crate) slots: Slots,
     pub(crate) tally: Mutex<Tally>,
@@ -42,6 +44,7 @@ impl Daemon {
             private_because,
             started: Instant::now(),
             roots: Roots::default(),
+            tgrep_finder: TgrepFinder::default(),
             rate: Mutex::default(),
             slots: Slots::default(),
             tally: Mutex::default(),

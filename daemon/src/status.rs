@@ -8,12 +8,13 @@ use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 use tgrepd_engine::TreeStatus;
 use tgrepd_proto::Dialect;
 use tgrepd_proto::status::{
-    Check, ChildHealth, ClientStatus, DaemonStatus, Health, RootState, RootStatus, Status,
+    Check, ChildHealth, ClientStatus, DaemonStatus, Engine, Health, RootState, RootStatus, Status,
 };
 use tgrepd_worker::protocol::{Answer, Job};
 use tokio::task::JoinSet;
 
 use crate::access::shown;
+use crate::children::TgrepBinary;
 use crate::counters::milliseconds;
 use crate::roots::{Root, index_file, is_too_broad};
 use crate::settings::{DaemonSettings, variable_name};
@@ -39,10 +40,14 @@ pub(crate) async fn report(call: &Call, subject: Option<&Path>) -> Status {
     match subject {
         Some(path) => {
             checks.push(check("roots", || reach(call, path)));
+            checks.extend(binary(call, path).await);
             let root = serving_root(call, path, &mut roots);
             checks.extend(root.into_iter().flat_map(|root| root_checks(root, asking)));
         }
-        None => checks.extend(roots.iter().flat_map(|root| root_checks(root, asking))),
+        None => {
+            checks.extend(binary(call, &call.access.default_root).await);
+            checks.extend(roots.iter().flat_map(|root| root_checks(root, asking)));
+        }
     }
     let mut configuration = daemon.settings().report.effective.clone();
     configuration.extend(call.settings.report.effective.clone());
@@ -86,7 +91,9 @@ fn configuration(call: &Call) -> (Health, String) {
         .cloned()
         .collect();
     let is_known = |key: &&String| {
-        shared.report.effective.contains_key(*key) || own.effective.contains_key(*key)
+        *key == "roots"
+            || shared.report.effective.contains_key(*key)
+            || own.effective.contains_key(*key)
     };
     let unknown = config.values.keys().filter(|key| !is_known(key));
     problems.extend(unknown.map(|key| format!("`{key}` in config.toml is not a setting")));
@@ -95,7 +102,10 @@ fn configuration(call: &Call) -> (Health, String) {
     let wished =
         DaemonSettings::read(variables, &config, &daemon.install.home.default_index_root()).report;
     for (key, value) in wished.effective {
-        if variables.contains_key(&variable_name(&key)) && shared.report.effective[&key] != value {
+        if key != "bin"
+            && variables.contains_key(&variable_name(&key))
+            && shared.report.effective[&key] != value
+        {
             let variable = variable_name(&key);
             problems.push(format!("{variable} is shared by all clients; to apply it, run `tgrepd config set {key} {value}`"));
         }
@@ -107,6 +117,33 @@ fn configuration(call: &Call) -> (Health, String) {
         true => (Health::Healthy, "every setting is valid".into()),
         false => (Health::Degraded, problems.join("; ")),
     }
+}
+
+/// Only where the client's searches of `path` would use tgrep.
+async fn binary(call: &Call, path: &Path) -> Option<Check> {
+    let started = Instant::now();
+    let root = call.daemon.serving_root(path, None).unwrap_or_else(|| path.to_owned());
+    let (status, message) = match call.tgrep_binary(&root).await.transpose()? {
+        Err(failure) => (Health::Unhealthy, failure.to_string()),
+        Ok(binary) => match unknown_release(&binary) {
+            Some(problem) => (Health::Degraded, problem),
+            None => {
+                (Health::Healthy, format!("{} is tgrep {}", shown(&binary.path), binary.version))
+            }
+        },
+    };
+    Some(Check {
+        name: "binary".into(),
+        status,
+        message,
+        duration_ms: milliseconds(started.elapsed()),
+    })
+}
+
+fn unknown_release(binary: &TgrepBinary) -> Option<String> {
+    let known = TgrepBinary::KNOWN_RELEASES;
+    (!binary.is_known_release())
+        .then(|| format!("tgrep {} is not one of the known releases, {known}", binary.version))
 }
 
 fn reach(call: &Call, path: &Path) -> (Health, String) {
@@ -166,6 +203,7 @@ fn serving_root<'a>(
             saved.filter(|_| call.access.allows(&serving)).map_or(0, |file| file.len());
         roots.push(RootStatus {
             path: named.to_string(),
+            engine: call.engine_of(&serving),
             index_bytes,
             index_age_seconds,
             ..RootStatus::default()
@@ -199,15 +237,27 @@ async fn describe(root: &Root) -> RootStatus {
         }
     };
     let unbuilt = tree.build_error.map(|why| format!("the index could not be built: {why}"));
-    let problems: Vec<String> = tree.trouble.into_iter().chain(unbuilt).collect();
+    let mut problems: Vec<String> = tree.trouble.into_iter().chain(unbuilt).collect();
+    let (mut children, mut building, tgrep) = (vec![worker], tree.building, root.tgrep());
+    if let Some(tgrep) = &tgrep {
+        let (mut child, progress) = (tgrep.status(), tgrep.state().borrow().progress);
+        child.rss_bytes = child.pid.map_or(0, resident_bytes);
+        building = building.or((child.health == ChildHealth::Starting).then_some(progress));
+        problems.extend(unknown_release(&tgrep.program().binary));
+        if let (ChildHealth::Backoff, Some(why)) = (child.health, &child.last_failure) {
+            problems.push(format!("tgrep is paused, so searches scan: {why}"));
+        }
+        children.push(child);
+    }
     RootStatus {
+        engine: tgrep.map_or(Engine::Index, |_| Engine::Tgrep),
         path: root.path.to_string_lossy().into_owned(),
-        state: match tree.building {
+        state: match building {
             Some(_) => RootState::Indexing,
             None if problems.is_empty() => RootState::Ready,
             None => RootState::Degraded,
         },
-        progress: tree.building.map(|(done, total)| done as f64 / total.max(1) as f64),
+        progress: building.map(|(done, total)| done as f64 / total.max(1) as f64),
         files: tree.files,
         text_bytes: tree.text_bytes,
         index_bytes: tree.index_bytes,
@@ -215,8 +265,7 @@ async fn describe(root: &Root) -> RootStatus {
         pending_files: tree.pending_files,
         watched_folders: tree.watched_folders,
         problems,
-        children: vec![worker],
-        ..RootStatus::default()
+        children,
     }
 }
 

@@ -21,6 +21,7 @@ mod tree;
 pub use candidate::{Candidate, Extent};
 pub use catalog::Generation;
 pub use path::{RelPath, path_order};
+pub use pattern::Literals;
 pub use query::{
     Binary, Boundary, Case, FileRules, Glob, IgnoreFiles, PatternSpec, Query, QueryError,
 };

@@ -5,6 +5,7 @@ mod error;
 mod hello;
 mod home;
 mod message;
+mod permit;
 pub mod status;
 mod text;
 

@@ -144,6 +144,8 @@ pub struct ChildStatus {
     pub port: Option<u16>,
     pub health: ChildHealth,
     pub restarts: u64,
+    /// How many times in a row it has failed.
+    pub failures: u32,
     /// The pause before the next restart, or 0 while it runs.
     pub backoff_ms: u64,
     pub rss_bytes: u64,

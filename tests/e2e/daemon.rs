@@ -102,7 +102,9 @@ fn a_killed_worker_is_restarted_with_growing_pauses_while_searches_scan() {
         let worker = sandbox.worker_pid();
         assert_eq!(sandbox.status()["roots"][0]["children"][0]["restarts"], restarts);
         signal(worker, Signal::KILL);
-        wait_until("the failure", || sandbox.log().matches("a child failed").count() > restarts);
+        wait_until("the failure", || {
+            sandbox.log().matches("restarting a child").count() > restarts
+        });
         pauses.push(
             sandbox.log().rsplit("pause=").next().unwrap().lines().next().unwrap().to_owned(),
         );

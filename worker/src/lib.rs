@@ -4,5 +4,6 @@ mod excerpt;
 pub mod page;
 pub mod protocol;
 mod serve;
+mod tgrep;
 
 pub use serve::run;

@@ -6,10 +6,9 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tgrepd_engine::{
-    Cancel, Detail, FileSummary, Flow, Line, Nomination, Problem, Query, QueryError, ScanReason,
-    Search, Sink, Spans, path_order,
+    Cancel, Detail, FileSummary, Flow, Line, Nomination, Problem, Query, QueryError, Search, Sink,
+    Spans, path_order,
 };
-use tgrepd_proto::status::Engine;
 
 use crate::excerpt::excerpt;
 
@@ -43,7 +42,6 @@ pub struct PageRequest {
 
 #[derive(Debug, Default, Serialize, Deserialize)]
 pub struct Page {
-    pub scanned_because: Option<ScanReason>,
     pub files: Vec<PageFile>,
     /// Matching lines, or files where those are the rows.
     pub rows: usize,
@@ -88,12 +86,6 @@ pub struct Note {
     pub text: String,
 }
 
-impl Page {
-    pub fn engine(&self) -> Engine {
-        self.scanned_because.map_or(Engine::Index, |_| Engine::Scan)
-    }
-}
-
 impl PageRequest {
     pub fn compile(&self, cancel: Cancel) -> Result<Search, QueryError> {
         let detail = match self.output {
@@ -114,7 +106,7 @@ impl PageRequest {
         };
         let mut filler = Filler {
             request: self,
-            page: Page { scanned_because: nomination.index.err(), ..Page::default() },
+            page: Page::default(),
             bytes: 0,
             context: Vec::new(),
             file_matches: 0,

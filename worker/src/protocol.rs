@@ -1,5 +1,6 @@
 //! Frames on the worker's standard input and output. Several jobs may be under way at once.
 
+use std::ffi::OsString;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
@@ -23,6 +24,43 @@ pub enum Job {
     Page(Scope, Box<PageRequest>),
     /// Takes an encoded query, as the command line sent it.
     Nominate(Scope, #[serde(with = "serde_bytes")] Vec<u8>),
+    /// Notes the state of the files before a `tgrep serve` starts to read them.
+    TgrepBaseline,
+    TgrepCheck(TgrepServer),
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct TgrepServer {
+    pub port: u16,
+    pub index_folder: OsString,
+    pub max_file_size: u64,
+}
+
+#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum TgrepState {
+    Building {
+        done: u64,
+        total: u64,
+    },
+    Ready,
+    /// So many files have changed that its index should be built again.
+    Outdated,
+}
+
+/// Who nominated the candidates of a search.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Route {
+    pub scanned_because: Option<ScanReason>,
+    pub tgrep: TgrepUse,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum TgrepUse {
+    NotAsked,
+    Answered,
+    Failed(String),
+    /// The worker is newer than the server, and cannot vouch for it.
+    Outdated,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -32,6 +70,8 @@ pub struct Scope {
     pub folder: Vec<u8>,
     /// The whole root is checked against the disk first if that was last done longer ago.
     pub max_age: Duration,
+    /// The port of a tgrep to ask, and how long to wait for it.
+    pub tgrep: Option<(u16, Duration)>,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -43,11 +83,11 @@ pub enum Answer {
         total: u64,
     },
     Status(TreeStatus),
-    Page(Page),
+    Tgrep(Result<TgrepState, String>),
+    Page(Route, Page),
     /// Git's global ignore file as the worker sees it, and then each candidate, encoded.
-    Nominated(#[serde(with = "serde_bytes")] Vec<u8>),
-    /// The index cannot narrow this search.
-    Scan(ScanReason),
+    /// `None` for a scan.
+    Nominated(Route, #[serde(with = "serde_bytes")] Option<Vec<u8>>),
     Invalid(QueryError),
     Failed(String),
 }

@@ -12,7 +12,8 @@ use parking_lot::Mutex;
 use tgrepd_engine::{Cancel, Nomination, Query, QueryError, RelPath, Tree};
 use tgrepd_proto::codec;
 
-use crate::protocol::{Answer, Job, JobId, Scope};
+use crate::protocol::{Answer, Job, JobId, Route, Scope, TgrepUse};
+use crate::tgrep::{Server, Tgrep};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 /// Threads beyond this many end when they run out of work.
@@ -20,6 +21,7 @@ const MAX_IDLE_THREADS: usize = 4;
 
 struct Worker {
     tree: Tree,
+    tgrep: Tgrep,
     /// Held while a job is read and noted, so that its cancellation cannot overtake it.
     input: Mutex<io::Stdin>,
     output: Mutex<Box<dyn Write + Send>>,
@@ -32,6 +34,7 @@ pub fn run(root: PathBuf, store: Option<PathBuf>) -> io::Result<()> {
     tracing_subscriber::fmt().with_writer(io::stderr).without_time().with_target(false).init();
     let worker = Worker {
         tree: Tree::open(root, store),
+        tgrep: Tgrep::default(),
         input: Mutex::new(io::stdin()),
         output: Mutex::new(unbuffered_stdout()?),
         running: Mutex::default(),
@@ -113,20 +116,45 @@ impl Worker {
             Job::Index { rebuild } => self.index(id, rebuild, cancel),
             Job::Page(scope, request) => {
                 let search = request.compile(cancel.clone())?;
-                Answer::Page(request.fill(&search, self.nominate(&scope, &request.query)?))
+                let (route, nomination) = self.nominate(&scope, &request.query, cancel)?;
+                Answer::Page(route, request.fill(&search, nomination))
             }
-            Job::Nominate(scope, query) => {
-                let answer = match codec::decode(&mut &query[..]) {
-                    Ok(query) => encode(self.nominate(&scope, &query)?),
-                    Err(error) => Err(error),
-                };
-                answer.unwrap_or_else(|error| Answer::Failed(error.to_string()))
+            Job::Nominate(scope, query) => match codec::decode(&mut &query[..]) {
+                Ok(query) => {
+                    let (route, nomination) = self.nominate(&scope, &query, cancel)?;
+                    Answer::Nominated(route, encode(nomination))
+                }
+                Err(error) => Answer::Failed(error.to_string()),
+            },
+            Job::TgrepBaseline => {
+                self.tgrep.mark_baseline(&self.tree);
+                Answer::Pong
             }
+            Job::TgrepCheck(server) => Answer::Tgrep(
+                self.tgrep.check(&self.tree, &server, cancel).map_err(|error| error.to_string()),
+            ),
         })
     }
 
-    fn nominate(&self, scope: &Scope, query: &Query) -> Result<Nomination, QueryError> {
-        self.tree.nominate(query, &RelPath::new(&scope.folder), scope.max_age)
+    fn nominate(
+        &self,
+        scope: &Scope,
+        query: &Query,
+        cancel: &Cancel,
+    ) -> Result<(Route, Nomination), QueryError> {
+        let folder = RelPath::new(&scope.folder);
+        let nomination = self.tree.nominate(query, &folder, scope.max_age)?;
+        let (nomination, tgrep) = match scope.tgrep {
+            Some((port, timeout)) => self.tgrep.narrow(
+                &self.tree,
+                nomination,
+                query,
+                &folder,
+                Server { port, timeout, cancel },
+            ),
+            None => (nomination, TgrepUse::NotAsked),
+        };
+        Ok((Route { scanned_because: nomination.index.as_ref().err().copied(), tgrep }, nomination))
     }
 
     fn index(&self, id: JobId, rebuild: bool, cancel: &Cancel) -> Answer {
@@ -145,15 +173,11 @@ impl Worker {
     }
 }
 
-fn encode(nomination: Nomination) -> io::Result<Answer> {
-    let index = match nomination.index {
-        Ok(index) => index,
-        Err(reason) => return Ok(Answer::Scan(reason)),
-    };
+fn encode(nomination: Nomination) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
-    codec::encode(&*index.global_ignore, &mut bytes)?;
+    codec::encode(&*nomination.index.ok()?.global_ignore, &mut bytes).ok()?;
     for candidate in nomination.candidates {
-        codec::encode(&candidate, &mut bytes)?;
+        codec::encode(&candidate, &mut bytes).ok()?;
     }
-    Ok(Answer::Nominated(bytes))
+    Some(bytes)
 }

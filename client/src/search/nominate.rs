@@ -5,7 +5,7 @@ use std::io;
 use std::time::Duration;
 
 use tgrepd_engine::{Candidate, GlobalIgnore, Query};
-use tgrepd_proto::{Dialect, Reply, Request, codec};
+use tgrepd_proto::{Dialect, ErrorCode, Reply, Request, codec};
 
 use crate::connect::{Client, Connection};
 use crate::launch::Variables;
@@ -53,6 +53,10 @@ impl<'a> Nominator<'a> {
         let connection = self.connection.as_mut().filter(|_| std::mem::take(&mut self.is_asked))?;
         match connection.receive(Some(REPLY_TIMEOUT)) {
             Ok(Reply::Nominated(nominated)) => nominated,
+            Ok(Reply::Failed(failure)) if failure.code == ErrorCode::BinaryMissing => {
+                eprintln!("tgrepd: scanning instead: {failure}");
+                None
+            }
             Ok(_) => None,
             Err(error) => {
                 self.give_up(&error);

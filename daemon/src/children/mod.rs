@@ -1,7 +1,12 @@
 //! The daemon's child processes.
 
+mod process;
 mod supervisor;
+mod tgrep;
+mod tgrep_binary;
 mod worker;
 
 pub(crate) use supervisor::Supervised;
-pub(crate) use worker::{Worker, WorkerLink};
+pub(crate) use tgrep::Tgrep;
+pub(crate) use tgrep_binary::{TgrepBinary, TgrepFinder};
+pub(crate) use worker::Worker;

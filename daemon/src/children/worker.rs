@@ -12,26 +12,34 @@ use parking_lot::Mutex;
 use tgrepd_proto::{Install, codec, make_private_folder};
 use tgrepd_worker::protocol::{Answer, Job, JobId};
 use tokio::io::{AsyncWriteExt, BufReader};
-use tokio::process::{Child, ChildStdin, ChildStdout, Command};
+use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
+use tokio::time::timeout;
 
-use super::supervisor::Program;
+use super::supervisor::{Condition, Program, Starting, Supervised};
 use crate::wire;
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
 
+/// A worker that takes this long over a job is probed, in case it is frozen.
+const DOUBT_AFTER: Duration = Duration::from_secs(1);
+
 pub(crate) struct Worker {
     pub(crate) install: Install,
     pub(crate) root: PathBuf,
     pub(crate) index_file: PathBuf,
+    /// How long it may take to start.
+    pub(crate) patience: Duration,
 }
 
 impl Program for Worker {
     type Link = WorkerLink;
     const KIND: &'static str = "worker";
+    const TOLERATED_FAILURES: u32 = 1;
+    const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 
-    fn command(&self) -> io::Result<Command> {
+    async fn command(&self) -> io::Result<Command> {
         if let Some(Err(error)) = self.index_file.parent().map(make_private_folder) {
             tracing::warn!(%error, "the index will be kept in memory only");
         }
@@ -49,20 +57,36 @@ impl Program for Worker {
         Ok(command)
     }
 
-    async fn connect(&self, child: &mut Child) -> io::Result<WorkerLink> {
-        let pipes = child.stdin.take().zip(child.stdout.take());
-        let (input, output) = pipes.ok_or_else(|| io::Error::other("it has no pipes"))?;
+    async fn connect(&self, child: Starting<'_>) -> io::Result<WorkerLink> {
+        let (input, output) = child.pipes.ok_or_else(|| io::Error::other("it has no pipes"))?;
         let link = WorkerLink::new(input, output);
-        Worker::probe(&link).await?;
+        timeout(self.patience, self.probe(&link)).await??;
         Ok(link)
     }
 
-    async fn probe(link: &WorkerLink) -> io::Result<()> {
-        link.ask(Job::Ping, |_, _| {}).await.map(drop)
+    async fn probe(&self, link: &WorkerLink) -> io::Result<Condition> {
+        link.ask(Job::Ping, |_, _| {}).await.map(|_| Condition::Fit)
     }
 
     fn backoff(failures: u32) -> Duration {
         FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(failures - 1)).min(MAX_BACKOFF)
+    }
+}
+
+impl Supervised<Worker> {
+    /// Dropping the future cancels the job.
+    pub(crate) async fn ask(&self, job: Job, on_progress: impl Fn(u64, u64)) -> io::Result<Answer> {
+        let link = self.link().await.ok_or_else(|| {
+            let why = self.status().last_failure.unwrap_or_else(|| "it was stopped".into());
+            io::Error::other(format!("the worker is down: {why}"))
+        })?;
+        let mut answer = std::pin::pin!(link.ask(job, on_progress));
+        loop {
+            match timeout(DOUBT_AFTER, &mut answer).await {
+                Ok(answer) => return answer,
+                Err(_) => self.doubt(),
+            }
+        }
     }
 }
 

@@ -4,13 +4,14 @@ use std::time::Instant;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tgrepd_proto::status::Engine;
+use tgrepd_proto::status::{ChildHealth, Engine};
 use tgrepd_proto::{ErrorCode, Failure};
 use tgrepd_worker::protocol::{Answer, Job};
 
 use super::search::refuse_if_too_broad;
 use super::{Call, Definition, Output};
 use crate::access::shown;
+use crate::children::{Supervised, Tgrep};
 
 /// A build may take this many times the timeout of a search.
 const TIMEOUT_FACTOR: u32 = 4;
@@ -65,7 +66,7 @@ impl Index {
         let path = daemon
             .serving_root(folder, target.allowed_root.as_deref())
             .unwrap_or_else(|| folder.to_owned());
-        let root = daemon.open_root(&path).ok_or_else(|| {
+        let (root, tgrep) = call.open_root(&path).await?.ok_or_else(|| {
             let why = daemon.private_because.as_deref().unwrap_or("it is stopping");
             ErrorCode::BackendUnavailable.because(format!("an index needs the daemon: {why}"))
         })?;
@@ -78,18 +79,26 @@ impl Index {
             ErrorCode::IndexFailed
                 .because(format!("{} could not be indexed: {why}. {advice}", shown(named)))
         };
-        let job = Job::Index { rebuild: self.rebuild.unwrap_or(true) };
-        let status = match root.ask(job, |done, total| call.report_progress(done, total)).await {
-            Ok(Answer::Status(status)) => status,
-            Ok(_) => return Err(failed("the worker gave the wrong kind of answer".into())),
-            Err(error) => return Err(failed(error.to_string())),
-        };
+        let rebuild = self.rebuild.unwrap_or(true);
+        let job = Job::Index { rebuild };
+        let status =
+            match root.worker.ask(job, |done, total| call.report_progress(done, total)).await {
+                Ok(Answer::Status(status)) => status,
+                Ok(_) => return Err(failed("the worker gave the wrong kind of answer".into())),
+                Err(error) => return Err(failed(error.to_string())),
+            };
         if let Some(why) = status.build_error {
             return Err(failed(why));
         }
+        if let Some(tgrep) = &tgrep {
+            if rebuild {
+                tgrep.renew();
+            }
+            wait_for_tgrep(call, tgrep, status.text_bytes).await.map_err(failed)?;
+        }
         let result = IndexResult {
             root: named.to_string_lossy().into_owned(),
-            engine: Engine::Index,
+            engine: tgrep.map_or(Engine::Index, |_| Engine::Tgrep),
             files: is_visible.then_some(status.files),
             index_bytes: is_visible.then_some(status.index_bytes),
             duration_ms: started.elapsed().as_millis() as u64,
@@ -100,5 +109,26 @@ impl Index {
             format!("The index of {} is ready ({files}{} ms)", shown(named), result.duration_ms);
         text.extend(result.warnings.iter().map(|warning| format!("\nWarning: {warning}")));
         Output::new(text, &result)
+    }
+}
+
+/// Its progress is reported as a second pass over the text.
+async fn wait_for_tgrep(
+    call: &Call,
+    tgrep: &Supervised<Tgrep>,
+    text_bytes: u64,
+) -> Result<(), String> {
+    let mut states = tgrep.state();
+    let settled = states.wait_for(|state| {
+        let (done, total) = state.progress;
+        if let Some(share) = (text_bytes * done).checked_div(total) {
+            call.report_progress(text_bytes + share, 2 * text_bytes);
+        }
+        state.status.health != ChildHealth::Starting
+    });
+    let status = settled.await.map_err(|error| error.to_string())?.status.clone();
+    match status.health {
+        ChildHealth::Healthy => Ok(()),
+        _ => Err(format!("tgrep failed: {}", status.last_failure.unwrap_or_default())),
     }
 }

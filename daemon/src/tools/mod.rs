@@ -17,7 +17,7 @@ use serde_json::{Map, Value};
 use tgrepd_proto::{ErrorCode, Failure, printable};
 
 pub(crate) use self::call::Call;
-pub(crate) use self::search::{WORKER_DOWN, invalid_query};
+pub(crate) use self::search::invalid_query;
 use crate::settings::{ClientSettings, LogLevel};
 
 /// The names that `tgrepd mcp --tools` takes.

@@ -8,6 +8,7 @@ use tgrepd_engine::{
     Boundary, Cancel, Case, FileRules, Glob, IgnoreFiles, Nomination, PatternSpec, Query,
     QueryError, ScanReason,
 };
+use tgrepd_proto::status::Engine;
 use tgrepd_proto::{ErrorCode, Failure, codec, printable};
 use tgrepd_worker::page::{self, Page, PageRequest};
 use tgrepd_worker::protocol::{Answer, Job};
@@ -23,9 +24,6 @@ const MAX_PATTERN_CHARS: usize = 2048;
 const MAX_GLOB_CHARS: usize = 512;
 const MAX_CONTEXT: usize = 100;
 const DEFAULT_RESULTS: u64 = 200;
-
-/// The reason under which a scan is counted while a root's worker is down.
-pub(crate) const WORKER_DOWN: &str = "worker down";
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -116,11 +114,24 @@ impl Search {
         if let Some(cursor) = &cursor {
             (request.query.from, request.after_line) = (cursor.path.clone(), Some(cursor.line));
         }
-        let serving = serving.filter(|_| target.is_folder && !call.settings.always_scans);
-        let (page, notice) = fetch(call, serving.as_deref(), &request).await?;
+        let serving = serving.filter(|_| target.is_folder);
+        let (page, engine) = fetch(call, serving.as_deref(), &request).await?;
+        let notice = call
+            .daemon
+            .private_because
+            .as_ref()
+            .map(|why| format!("scanned without the daemon: {why}"));
         let earlier = cursor.map(|cursor| cursor.shown);
-        Reply { root: &shown_root, request: &request, page: &page, earlier, fingerprint, notice }
-            .render()
+        Reply {
+            root: &shown_root,
+            request: &request,
+            page: &page,
+            engine,
+            earlier,
+            fingerprint,
+            notice,
+        }
+        .render()
     }
 
     fn request(&self, settings: &ClientSettings, target: &Path, root: &Path) -> PageRequest {
@@ -206,33 +217,20 @@ fn fingerprint(request: &PageRequest) -> u64 {
     xxhash_rust::xxh3::xxh3_64(&bytes)
 }
 
-/// Gets the page from the root's worker, or else by a scan, with a notice if that is unusual.
+/// Gets the page from the root's worker, or else by a scan.
 async fn fetch(
     call: &Call,
     root: Option<&Path>,
     request: &PageRequest,
-) -> Result<(Page, Option<String>), Failure> {
-    let daemon = &call.daemon;
-    let Some(root) = root.and_then(|root| daemon.open_root(root)) else {
-        let notice =
-            daemon.private_because.as_ref().map(|why| format!("scanned without the daemon: {why}"));
-        return Ok((scan(request.clone()).await?, notice));
-    };
-    let job =
-        Job::Page(root.scope(&request.query.target, &call.settings), Box::new(request.clone()));
-    match root.ask(job, |_, _| {}).await {
-        Ok(Answer::Page(page)) => {
-            if let Some(reason) = page.scanned_because {
-                daemon.tally.lock().record_fallback(ScanReason::name(reason));
-            }
-            Ok((page, None))
-        }
-        Ok(Answer::Invalid(error)) => Err(invalid_query(error)),
-        _ => {
-            daemon.tally.lock().record_fallback(WORKER_DOWN);
-            Ok((scan(request.clone()).await?, None))
-        }
+) -> Result<(Page, Engine), Failure> {
+    let job = |scope| Job::Page(scope, Box::new(request.clone()));
+    if let Some(root) = root
+        && let Some((Answer::Page(_, page), engine)) =
+            call.dispatch(root, &request.query.target, job).await?
+    {
+        return Ok((page, engine));
     }
+    Ok((scan(request.clone()).await?, Engine::Scan))
 }
 
 async fn scan(request: PageRequest) -> Result<Page, Failure> {

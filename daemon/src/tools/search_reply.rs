@@ -61,6 +61,7 @@ pub(super) struct Reply<'a> {
     pub(super) root: &'a Path,
     pub(super) request: &'a PageRequest,
     pub(super) page: &'a Page,
+    pub(super) engine: Engine,
     /// How much of the total earlier pages had, unless this is the first.
     pub(super) earlier: Option<u64>,
     pub(super) fingerprint: u64,
@@ -105,7 +106,7 @@ impl Reply<'_> {
         let result = SearchResult {
             root: self.root.to_string_lossy(),
             target: target.to_string_lossy(),
-            engine: page.engine(),
+            engine: self.engine,
             matches: files()
                 .flat_map(|(file, path)| matches(file, path, self.request.query.after))
                 .collect(),

@@ -4,11 +4,12 @@ use std::fs::File;
 use std::io::{self, Read};
 use std::time::SystemTime;
 
+use bstr::ByteSlice;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memchr_iter};
 use xxhash_rust::xxh3::Xxh3Default;
 
-use super::grams::GRAM_ROWS;
+use super::grams::{ASCII_TWINS, GRAM_ROWS};
 use super::plan::MAX_SPAN;
 use super::segment::{FileRecord, Group, Piece, Tables};
 use super::signature::{BINARY_ROW, LATE_BINARY_ROW, ROWS, Signature};
@@ -223,6 +224,9 @@ impl<'a> BlockCutter<'a> {
                     (step + MAX_SPAN, step)
                 }
             };
+            if !rest[..end].is_ascii() {
+                self.note_oddities(&rest[..end], record);
+            }
             self.block.rows = self.signature.add(&rest[..end]);
             self.block.bytes += end;
             position.offset += used as u64;
@@ -231,6 +235,17 @@ impl<'a> BlockCutter<'a> {
             rest = &rest[used..];
         }
         text.len() - rest.len()
+    }
+
+    fn note_oddities(&mut self, text: &[u8], record: &mut FileRecord) {
+        let has_twin =
+            ASCII_TWINS.iter().any(|twin| text.contains_str(twin.encode_utf8(&mut [0; 4])));
+        if has_twin {
+            self.signature.saturate();
+        }
+        if has_twin || !text.is_utf8() {
+            record.flags |= FileRecord::ODD;
+        }
     }
 
     fn is_block_full(&self) -> bool {

@@ -20,7 +20,7 @@ pub(super) const PADDING: usize = 3;
 
 /// The two characters outside ASCII that match an ASCII letter when case is ignored. A block that
 /// has one is nominated for every search, so that plans need no variant for each `k` and `s`.
-pub(super) const ASCII_TWINS: [char; 2] = ['\u{17F}', '\u{212A}'];
+pub(crate) const ASCII_TWINS: [char; 2] = ['\u{17F}', '\u{212A}'];
 
 /// For each kind of gram, the row of the one that starts at each position.
 #[derive(Default)]

@@ -6,7 +6,7 @@ use std::time::SystemTime;
 
 use super::blocks;
 use super::plan::Plan;
-use super::segment::Segment;
+use super::segment::{FileRecord, Segment};
 use super::select::{Blocks, Needs};
 use crate::candidate::{Candidate, Extent};
 use crate::folder::Folder;
@@ -40,8 +40,16 @@ impl Layer {
     }
 
     pub(super) fn live_files(&self) -> impl Iterator<Item = (RelPath, u64)> {
+        self.live_files_where(|_| true)
+    }
+
+    pub(super) fn live_files_where(
+        &self,
+        holds: fn(&FileRecord) -> bool,
+    ) -> impl Iterator<Item = (RelPath, u64)> {
         let files = self.segment.files().iter().enumerate();
-        let live = files.filter(|(file, _)| self.stamps[*file].is_some());
+        let live =
+            files.filter(move |(file, record)| self.stamps[*file].is_some() && holds(record));
         live.map(|(file, record)| (RelPath::new(self.segment.path(file)), record.size))
     }
 

@@ -21,6 +21,7 @@ use std::sync::Arc;
 use itertools::{EitherOrBoth, Itertools};
 
 pub(crate) use self::build::BuildProgress;
+pub(crate) use self::grams::ASCII_TWINS;
 pub(crate) use self::layer::Layer;
 pub(crate) use self::{build::Build, plan::Plan, saved::SavedFile, segment::Segment};
 use crate::candidate::{Candidate, Extent};
@@ -143,6 +144,11 @@ impl Index {
 
     pub(crate) fn pending_files(&self) -> impl ExactSizeIterator<Item = (RelPath, u64)> {
         self.pending.iter().map(|(path, size)| (path.clone(), *size))
+    }
+
+    /// The indexed files that are UTF-8 throughout, with nothing unusual in them.
+    pub(crate) fn plain_files(&self) -> impl Iterator<Item = (RelPath, u64)> {
+        self.layers().map(|layer| layer.live_files_where(|record| record.flags == 0)).kmerge()
     }
 
     /// The files that a new overlay must hold, in path order.

@@ -21,7 +21,7 @@ use crate::path::{below, path_order};
 use crate::stamp::Stamp;
 
 /// Changes with the layout or the hashing. Its byte order shows the machine's too.
-const FORMAT: u64 = u64::from_be_bytes(*b"tgrepd\0\x01");
+const FORMAT: u64 = u64::from_be_bytes(*b"tgrepd\0\x02");
 /// Words in one row of a stripe. A word has a bit for each of 64 blocks.
 pub(super) const STRIPE_WORDS: usize = 256;
 
@@ -44,6 +44,8 @@ impl FileRecord {
     pub(super) const WIDE: u32 = 2;
     /// Binary from the start: only a search of binary files can match it.
     pub(super) const NO_TEXT: u32 = 4;
+    /// Not valid UTF-8, or with a letter that matches an ASCII one when case is ignored.
+    pub(super) const ODD: u32 = 8;
 
     pub(super) fn has(&self, flag: u32) -> bool {
         self.flags & flag != 0

@@ -1,6 +1,6 @@
 //! The signature of one block of text: which rows of the index have its bit set.
 
-use super::grams::{self, ASCII_TWINS, GRAM_ROWS, Hashes, PADDING};
+use super::grams::{self, GRAM_ROWS, Hashes, PADDING};
 use super::shape::{self, Classes, Runs, SHAPE_ROWS, Shape};
 
 /// Set for a block that has any text.
@@ -79,9 +79,7 @@ impl Signature {
                 table[usize::from(row)] = SET;
             }
         }
-        if !text.is_ascii() && has_ascii_twin(text) {
-            self.saturate();
-        }
+
         let mut set = 0u16;
         for &row in &self.grams[..GRAM_ROWS] {
             set += u16::from(row & 1);
@@ -109,9 +107,4 @@ impl Signature {
             to.iter_mut().zip(from).for_each(|(to, from)| *to |= std::mem::take(from) & bit);
         }
     }
-}
-
-fn has_ascii_twin(text: &[u8]) -> bool {
-    let holds = |twin: &char| memchr::memmem::find(text, twin.encode_utf8(&mut [0; 4]).as_bytes());
-    ASCII_TWINS.iter().any(|twin| holds(twin).is_some())
 }

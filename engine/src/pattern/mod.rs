@@ -1,5 +1,6 @@
 //! The compiled pattern.
 
+mod literals;
 mod loose;
 pub(crate) mod syntax;
 
@@ -11,6 +12,7 @@ use grep_matcher::{ByteSet, Captures, LineMatchKind, LineTerminator, Match, Matc
 use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
 use regex_syntax::hir::{Class, Hir, HirKind};
 
+pub use self::literals::Literals;
 use crate::query::{Binary, Boundary, PatternSpec, QueryError};
 
 /// The most memory that one thread's lazily built automaton may take.

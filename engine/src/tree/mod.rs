@@ -4,7 +4,7 @@ mod nominate;
 mod upkeep;
 
 use std::collections::BTreeSet;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
@@ -167,6 +167,28 @@ impl Tree {
         self.0.changed.wait_while(&mut state, |state| state.catalog.is_none());
         self.0.update(&mut state, Catalog::sync);
         (state.catalog().generation(), state.catalog().changes_since(since))
+    }
+
+    pub fn root(&self) -> &Path {
+        &self.0.root
+    }
+
+    /// The catalog's generation now, and in path order the files of at most `max_size` that have
+    /// not changed after `since` and are plain: UTF-8, with no mark, NUL or very long line.
+    /// `None` until there is an index to tell.
+    pub fn plain_files(
+        &self,
+        since: Generation,
+        max_size: u64,
+    ) -> Option<(Generation, Vec<RelPath>)> {
+        let mut state = self.0.state.lock();
+        self.0.update(&mut state, Catalog::sync);
+        let (index, catalog) = (state.index.as_ref()?, state.catalog());
+        let is_unchanged =
+            |path: &RelPath| catalog.file(path).is_some_and(|file| file.changed <= since);
+        let files =
+            index.plain_files().filter(|(path, size)| *size <= max_size && is_unchanged(path));
+        Some((catalog.generation(), files.map(|(path, _)| path).collect()))
     }
 
     /// Lists and reads every file again. The old index answers in the meantime.

@@ -1,0 +1,55 @@
+//! Starts a child that cannot outlive the daemon, and whose complaints go to the log.
+
+use std::io;
+use std::process::Stdio;
+
+use tgrepd_proto::printable;
+use tokio::io::{AsyncBufReadExt, AsyncReadExt, BufReader};
+use tokio::process::{Child, ChildStderr, Command};
+
+const MAX_LOG_LINE: u64 = 4096;
+
+pub(super) fn spawn(
+    mut command: Command,
+    kind: &'static str,
+    is_worth_logging: fn(&str) -> bool,
+) -> io::Result<Child> {
+    command.stderr(Stdio::piped()).kill_on_drop(true);
+    // Ctrl-C at `tgrepd run` is for the daemon, which then stops its children itself.
+    #[cfg(unix)]
+    command.process_group(0);
+    #[cfg(target_os = "linux")]
+    {
+        use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
+        let daemon = getpid();
+        let die_with_daemon = move || {
+            set_parent_process_death_signal(Some(Signal::KILL))?;
+            if getppid() == Some(daemon) { Ok(()) } else { Err(io::ErrorKind::NotFound.into()) }
+        };
+        // SAFETY: the closure makes two system calls, and neither allocates nor locks.
+        unsafe { command.pre_exec(die_with_daemon) };
+    }
+    let mut child = command.spawn()?;
+    if let Some(stderr) = child.stderr.take() {
+        tokio::spawn(copy_to_log(stderr, kind, child.id(), is_worth_logging));
+    }
+    Ok(child)
+}
+
+/// Always drains the pipe, since a child that cannot write to it would hang.
+async fn copy_to_log(
+    stderr: ChildStderr,
+    kind: &'static str,
+    pid: Option<u32>,
+    is_worth_logging: fn(&str) -> bool,
+) {
+    let (mut stderr, mut line, mut is_line_start) = (BufReader::new(stderr), Vec::new(), true);
+    while let Ok(1..) = (&mut stderr).take(MAX_LOG_LINE).read_until(b'\n', &mut line).await {
+        let text = String::from_utf8_lossy(&line);
+        if is_line_start && is_worth_logging(&text) {
+            tracing::info!(kind, pid, "child: {}", printable(text.trim()));
+        }
+        is_line_start = line.ends_with(b"\n");
+        line.clear();
+    }
+}
