@@ -1,6 +1,6 @@
 //! The command line, and which crate does each command.
 
-use std::io;
+use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
@@ -8,8 +8,8 @@ use anyhow::{bail, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::{Parser, Subcommand};
 use tgrepd_client::{self as client, Client, Streams};
-use tgrepd_daemon::{self as daemon, Started};
-use tgrepd_proto::{Build, Install, McpOptions};
+use tgrepd_daemon::{self as daemon, Started, config_edit};
+use tgrepd_proto::{Build, Home, Install, McpOptions};
 
 /// One indexed code-search service per user, shared by every coding agent and terminal
 #[derive(Parser)]
@@ -59,7 +59,23 @@ enum Command {
         /// Print JSON instead of tables
         #[arg(long)]
         json: bool,
+        /// Print it again each second
+        #[arg(long)]
+        watch: bool,
     },
+    /// Print the end of the daemon's log
+    Logs {
+        #[arg(short = 'n', long, default_value_t = 50)]
+        lines: usize,
+        /// Go on printing new lines
+        #[arg(short, long)]
+        follow: bool,
+    },
+    /// Find what is wrong, and say how to mend it
+    Doctor,
+    /// Read or change config.toml; a running daemon follows it
+    #[command(subcommand)]
+    Config(ConfigCommand),
     /// Run the daemon in the foreground
     Run {
         #[arg(long, hide = true)]
@@ -68,7 +84,11 @@ enum Command {
     /// Start the daemon in the background
     Start,
     /// Stop the daemon and its children
-    Stop,
+    Stop {
+        /// Keep clients from starting another; they scan until `tgrepd start`
+        #[arg(long)]
+        hold: bool,
+    },
     /// Stop the daemon, and start this build
     Restart,
     #[command(hide = true)]
@@ -76,8 +96,22 @@ enum Command {
         #[arg(long)]
         build: String,
         root: PathBuf,
-        index_file: Option<PathBuf>,
+        index_file: PathBuf,
+        build_queue: PathBuf,
+        max_watches: usize,
     },
+}
+
+#[derive(Subcommand)]
+enum ConfigCommand {
+    /// Print every setting
+    List,
+    /// Print one setting
+    Get { key: String },
+    /// Change a setting, and keep the rest of the file as it is
+    Set { key: String, value: String },
+    /// Go back to a setting's default
+    Unset { key: String },
 }
 
 fn main() -> ExitCode {
@@ -93,9 +127,10 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
-    let built_at = env!("TGREPD_BUILT_AT").parse()?;
+    // Kept as text in the binary, where the upgrade test changes it to make a newer build.
+    let built_at = std::hint::black_box(env!("TGREPD_BUILT_AT")).parse()?;
     let install = Install::find(Build { version: env!("CARGO_PKG_VERSION").into(), built_at })?;
-    let client = Client { install, stand_in };
+    let client = Client { install, serve_privately };
     match command {
         Command::Search(flags) => return client::search::search(&client, &flags),
         Command::Call { tool, arguments, json } => {
@@ -105,28 +140,60 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Mcp { root, text, tools } => {
             client::mcp(client, McpOptions { root, text_only: text, tool_sets: tools })?;
         }
-        Command::Status { json } => client::status(&client, json)?,
+        Command::Status { json, watch: false } => client::status(&client, json)?,
+        Command::Status { json, watch: true } => client::watch_status(&client, json)?,
+        Command::Logs { lines, follow } => client::logs(&client.install.home, lines, follow)?,
+        Command::Doctor => return client::doctor(&client),
+        Command::Config(command) => config(&client.install.home, command)?,
         Command::Start => client::start(&client)?,
-        Command::Stop => client::stop(&client)?,
+        Command::Stop { hold } => client::stop(&client, hold)?,
         Command::Restart => client::restart(&client)?,
         Command::Run { detached } => {
             if daemon::run(client.install, detached)? == Started::AnotherIsRunning && !detached {
                 bail!("a daemon is already running; `tgrepd stop` ends it");
             }
         }
-        Command::Worker { build, root, index_file } => {
+        Command::Worker { build, root, index_file, build_queue, max_watches } => {
             let own = client.install.build.to_string();
             ensure!(
                 build == own,
                 "the daemon is build {build}, but this is {own}; run `tgrepd restart`"
             );
-            tgrepd_worker::run(root, index_file)?;
+            tgrepd_worker::run(root, index_file, build_queue, max_watches)?;
         }
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn stand_in(install: Install, because: String) -> io::Result<Streams> {
+fn config(home: &Home, command: ConfigCommand) -> anyhow::Result<()> {
+    match command {
+        ConfigCommand::List => {
+            for (key, value) in config_edit::list(home)? {
+                let line = if value.is_null() {
+                    format!("# {key} is not set")
+                } else {
+                    format!("{key} = {value}")
+                };
+                writeln!(io::stdout(), "{line}")?;
+            }
+        }
+        ConfigCommand::Get { key } => {
+            let value = config_edit::get(home, &key)?;
+            if !value.is_null() {
+                writeln!(
+                    io::stdout(),
+                    "{}",
+                    value.as_str().map_or_else(|| value.to_string(), String::from)
+                )?;
+            }
+        }
+        ConfigCommand::Set { key, value } => config_edit::set(home, &key, Some(&value))?,
+        ConfigCommand::Unset { key } => config_edit::set(home, &key, None)?,
+    }
+    Ok(())
+}
+
+fn serve_privately(install: Install, because: String) -> io::Result<Streams> {
     let (input, output) = daemon::serve_privately(install, because)?;
     Ok((Box::new(input), Box::new(output)))
 }

@@ -44,7 +44,7 @@ fn run(
     connection.send(&Request::Call { tool: tool.into(), arguments_json: arguments_json.into() })?;
     let mut bar = None;
     let outcome = loop {
-        match connection.receive(None)? {
+        match client.receive(&mut connection)? {
             Reply::Progress { done, total } => {
                 let bar = bar.get_or_insert_with(|| progress_bar(total));
                 bar.set_length(total);

@@ -1,22 +1,23 @@
 //! Reaches the daemon: connects to it, starts it, replaces an older one, or does without.
 
 use std::collections::BTreeMap;
-use std::io::{self, BufReader, ErrorKind, Read, Write};
+use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
 
-use interprocess::local_socket::{Stream, prelude::*};
 use tgrepd_proto::{
     ClientHello, DaemonHello, Dialect, Install, McpOptions, PROTOCOL, Reply, Request, Welcome,
     codec,
 };
 
 use crate::launch::{Variables, launch};
+use crate::socket::{Socket, is_timeout};
 
 /// A daemon that does not say hello in this time is taken to be frozen.
 const HELLO_TIMEOUT: Duration = Duration::from_secs(3);
+/// A daemon that owes an answer and is silent for this long is asked whether it is still there.
+const DOUBT_AFTER: Duration = Duration::from_secs(2);
 /// How long an old daemon may take to give way to a new one.
 const START_TIMEOUT: Duration = Duration::from_secs(6);
 const READ_BUFFER: usize = 64 << 10;
@@ -26,7 +27,7 @@ pub type Streams = (Box<dyn Read + Send>, Box<dyn Write + Send>);
 pub struct Client {
     pub install: Install,
     /// Serves this client in its own process. It is told why the daemon is out of reach.
-    pub stand_in: fn(Install, String) -> io::Result<Streams>,
+    pub serve_privately: fn(Install, String) -> io::Result<Streams>,
 }
 
 pub(crate) struct Connection {
@@ -34,7 +35,7 @@ pub(crate) struct Connection {
     pub(crate) output: Box<dyn Write + Send>,
     pub(crate) daemon: DaemonHello,
     /// `None` for the stand-in.
-    socket: Option<Arc<Stream>>,
+    pub(crate) socket: Option<Socket>,
 }
 
 /// This process's `TGREP_*` variables.
@@ -97,6 +98,9 @@ impl Client {
             if let Some(connection) = self.dial(hello, first)? {
                 return Ok(connection);
             }
+            if self.install.home.hold_file().exists() {
+                return Err(io::Error::other("it is on hold until `tgrepd start`"));
+            }
             if Instant::now() > deadline {
                 return Err(io::Error::new(
                     ErrorKind::TimedOut,
@@ -110,26 +114,47 @@ impl Client {
         }
     }
 
-    /// Falls back on serving itself, by scanning.
     pub(crate) fn connect_or_stand_in(&self, hello: &ClientHello) -> io::Result<Connection> {
-        self.connect_or_start(hello, &[], Variables::None).or_else(|error| {
-            let streams = (self.stand_in)(self.install.clone(), error.to_string())?;
-            greet(streams, None, hello, &[])
-        })
+        self.connect_or_start(hello, &[], Variables::None)
+            .or_else(|error| self.stand_in(hello, error.to_string()))
+    }
+
+    /// A connection to this process itself, which answers by scanning.
+    pub(crate) fn stand_in(&self, hello: &ClientHello, because: String) -> io::Result<Connection> {
+        greet((self.serve_privately)(self.install.clone(), because)?, None, hello, &[])
+    }
+
+    pub(crate) fn is_daemon_frozen(&self) -> bool {
+        self.connect_if_running().is_err_and(|error| error.kind() == ErrorKind::TimedOut)
+    }
+
+    /// For a daemon that is frozen. Returns its process id once it has ended.
+    pub(crate) fn kill_daemon(&self) -> io::Result<u32> {
+        let mut socket = Socket::connect(&self.install.home, HELLO_TIMEOUT)?;
+        let pid = socket.kill_listener()?;
+        socket.set_timeout(Some(START_TIMEOUT));
+        drain(&mut socket).map(|()| pid)
+    }
+
+    /// The next reply, however long a working daemon takes over it.
+    pub(crate) fn receive(&self, connection: &mut Connection) -> io::Result<Reply> {
+        while let Err(error) = connection.input.fill_buf() {
+            if !is_timeout(&error) || self.is_daemon_frozen() {
+                return Err(explain(error));
+            }
+        }
+        codec::read_frame(&mut connection.input).map_err(explain)
     }
 
     /// `None` if there is no daemon, or it has just gone.
     fn dial(&self, hello: &ClientHello, first: &[u8]) -> io::Result<Option<Connection>> {
-        let greeted = Stream::connect(self.install.home.socket_name()?).and_then(|stream| {
-            check_owner(&stream)?;
+        let greeted = Socket::connect(&self.install.home, HELLO_TIMEOUT).and_then(|socket| {
             if let Some(program) = hello.settings.get("TGREP_BIN") {
                 // If this fails, the daemon says so when the program is needed.
                 let _ = self.install.home.permit(Path::new(program));
             }
-            let socket = Arc::new(stream);
-            let streams: Streams =
-                (Box::new(Half(Arc::clone(&socket))), Box::new(Half(Arc::clone(&socket))));
-            greet(streams, Some(socket), hello, first)
+            socket.set_timeout(Some(HELLO_TIMEOUT));
+            greet((Box::new(socket.clone()), Box::new(socket.clone())), Some(socket), hello, first)
         });
         match greeted {
             Ok(mut connection) => match connection.daemon.welcome.clone() {
@@ -138,36 +163,31 @@ impl Client {
                 Welcome::Refused(why) => Err(io::Error::other(why)),
             },
             Err(error) if is_absent(&error) => Ok(None),
-            Err(error) => Err(error),
+            Err(error) => Err(explain(error)),
         }
     }
 }
 
 fn greet(
     (input, mut output): Streams,
-    socket: Option<Arc<Stream>>,
+    socket: Option<Socket>,
     hello: &ClientHello,
     first: &[u8],
 ) -> io::Result<Connection> {
-    set_timeout(socket.as_deref(), Some(HELLO_TIMEOUT));
     output.write_all(&[&codec::json_line(hello)?, first].concat())?;
     let mut input = BufReader::with_capacity(READ_BUFFER, input);
-    let daemon = codec::read_json_line(&mut input).map_err(name_timeout)?;
-    set_timeout(socket.as_deref(), None);
+    let daemon = codec::read_json_line(&mut input)?;
+    socket.iter().for_each(|socket| socket.set_timeout(Some(DOUBT_AFTER)));
     Ok(Connection { input, output, daemon, socket })
 }
 
-/// Named pipes have no timeouts.
-fn set_timeout(socket: Option<&Stream>, timeout: Option<Duration>) {
-    let _ = socket.map(|socket| socket.set_recv_timeout(timeout));
-}
-
-fn name_timeout(error: io::Error) -> io::Error {
-    match error.kind() {
-        ErrorKind::WouldBlock | ErrorKind::TimedOut => {
-            io::Error::new(ErrorKind::TimedOut, "the daemon does not answer")
-        }
-        _ => error,
+fn explain(error: io::Error) -> io::Error {
+    if is_timeout(&error) {
+        io::Error::new(ErrorKind::TimedOut, "the daemon does not answer")
+    } else if is_absent(&error) {
+        io::Error::other("the daemon stopped before it answered")
+    } else {
+        error
     }
 }
 
@@ -181,61 +201,29 @@ fn is_absent(error: &io::Error) -> bool {
     )
 }
 
-/// Nothing is sent to a socket that another user put in our daemon's place.
-#[cfg(unix)]
-fn check_owner(stream: &Stream) -> io::Result<()> {
-    match stream.peer_creds()?.euid() == Some(rustix::process::geteuid().as_raw()) {
-        true => Ok(()),
-        false => {
-            Err(io::Error::new(ErrorKind::PermissionDenied, "the socket belongs to another user"))
-        }
+/// Reads until the other side has closed.
+fn drain(input: &mut impl Read) -> io::Result<()> {
+    match io::copy(input, &mut io::sink()) {
+        Err(error) if !is_absent(&error) => Err(explain(error)),
+        _ => Ok(()),
     }
 }
 
 impl Connection {
     pub(crate) fn send(&mut self, request: &Request) -> io::Result<()> {
-        self.output.write_all(&codec::frame(request)?)
-    }
-
-    /// Waits for as long as it takes if `timeout` is `None`.
-    pub(crate) fn receive(&mut self, timeout: Option<Duration>) -> io::Result<Reply> {
-        set_timeout(self.socket.as_deref(), timeout);
-        codec::read_frame(&mut self.input).map_err(|error| match error.kind() {
-            ErrorKind::UnexpectedEof => {
-                io::Error::new(error.kind(), "the daemon stopped before it answered")
-            }
-            _ => name_timeout(error),
-        })
+        let frame = codec::frame(request)?;
+        if frame.len() > codec::MAX_REQUEST {
+            return Err(io::Error::other(format!(
+                "a request may be at most {} bytes",
+                codec::MAX_REQUEST
+            )));
+        }
+        self.output.write_all(&frame).map_err(explain)
     }
 
     /// A stopping daemon closes its connections last of all.
     pub(crate) fn wait_until_closed(&mut self) -> io::Result<()> {
-        set_timeout(self.socket.as_deref(), Some(START_TIMEOUT));
-        match io::copy(&mut self.input, &mut io::sink()) {
-            Err(error) if !is_absent(&error) => Err(name_timeout(error)),
-            _ => Ok(()),
-        }
-    }
-
-    pub(crate) fn is_stand_in(&self) -> bool {
-        self.socket.is_none()
-    }
-}
-
-struct Half(Arc<Stream>);
-
-impl Read for Half {
-    fn read(&mut self, buffer: &mut [u8]) -> io::Result<usize> {
-        (&*self.0).read(buffer)
-    }
-}
-
-impl Write for Half {
-    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
-        (&*self.0).write(bytes)
-    }
-
-    fn flush(&mut self) -> io::Result<()> {
-        Ok(())
+        self.socket.iter().for_each(|socket| socket.set_timeout(Some(START_TIMEOUT)));
+        drain(&mut self.input)
     }
 }

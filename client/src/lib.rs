@@ -3,13 +3,18 @@
 mod call;
 mod connect;
 mod control;
+mod doctor;
 mod launch;
+mod logs;
 pub mod search;
 mod shim;
+mod socket;
 mod status;
 
 pub use call::{call, index};
 pub use connect::{Client, Streams};
 pub use control::{restart, start, stop};
+pub use doctor::doctor;
+pub use logs::logs;
 pub use shim::mcp;
-pub use status::status;
+pub use status::{status, watch_status};

@@ -1,33 +1,54 @@
 //! `tgrepd status`.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 use std::time::Duration;
 
-use anyhow::bail;
+use anyhow::{Context, bail};
 use indicatif::{DecimalBytes, HumanCount, HumanDuration};
 use tgrepd_proto::status::{ChildStatus, Health, RootStatus, Status};
 use tgrepd_proto::{Reply, Request, printable};
 
-use crate::connect::Client;
+use crate::connect::{Client, Connection};
 
-const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
+const WATCH_INTERVAL: Duration = Duration::from_secs(1);
+const CLEAR_SCREEN: &str = "\x1b[H\x1b[2J";
 
 /// Starts nothing.
 pub fn status(client: &Client, as_json: bool) -> anyhow::Result<()> {
-    let json = fetch(client)?;
-    let text = if as_json { format!("{json}\n") } else { describe(&serde_json::from_str(&json)?) };
-    Ok(io::stdout().write_all(text.as_bytes())?)
+    Ok(io::stdout().write_all(render(client, as_json)?.as_bytes())?)
 }
 
-fn fetch(client: &Client) -> anyhow::Result<String> {
-    let Some(mut connection) = client.connect_if_running()? else {
-        return Ok(serde_json::to_string(&Status {
-            status: Health::Stopped,
-            ..Status::default()
-        })?);
+/// Prints the status each second until it is interrupted, and outlasts the daemon.
+pub fn watch_status(client: &Client, as_json: bool) -> anyhow::Result<()> {
+    let before = match (as_json, io::stdout().is_terminal()) {
+        (true, _) => "",
+        (false, true) => CLEAR_SCREEN,
+        (false, false) => "\n",
     };
+    loop {
+        match render(client, as_json) {
+            Ok(text) => io::stdout().write_all(format!("{before}{text}").as_bytes())?,
+            Err(error) => eprintln!("tgrepd: {error:#}"),
+        }
+        std::thread::sleep(WATCH_INTERVAL);
+    }
+}
+
+fn render(client: &Client, as_json: bool) -> anyhow::Result<String> {
+    let json = match client.connect_if_running().context("no status; try `tgrepd doctor`")? {
+        Some(mut connection) => ask(client, &mut connection)?,
+        None if !as_json && client.install.home.hold_file().exists() => {
+            return Ok("The daemon is on hold. Searches scan until `tgrepd start`.\n".into());
+        }
+        None => serde_json::to_string(&Status { status: Health::Stopped, ..Status::default() })?,
+    };
+    Ok(if as_json { format!("{json}\n") } else { describe(&serde_json::from_str(&json)?) })
+}
+
+/// The status, as JSON.
+pub(crate) fn ask(client: &Client, connection: &mut Connection) -> anyhow::Result<String> {
     connection.send(&Request::Status)?;
-    match connection.receive(Some(REPLY_TIMEOUT))? {
+    match client.receive(connection)? {
         Reply::Status(json) => Ok(json),
         _ => bail!("the daemon gave the wrong kind of reply"),
     }
@@ -92,10 +113,11 @@ fn describe(status: &Status) -> String {
 /// A row for each child, with the root's own columns on the first.
 fn root_rows(root: &RootStatus) -> Vec<[String; 11]> {
     let percent = root.progress.map(|done| format!(" {:.0}%", 100.0 * done)).unwrap_or_default();
+    let because = root.idle_because.as_ref().map(|why| format!(": {why}")).unwrap_or_default();
     let mut own = [
         root.path.clone(),
         root.engine.to_string(),
-        format!("{}{percent}", root.state),
+        format!("{}{percent}{because}", root.state),
         HumanCount(root.files).to_string(),
         DecimalBytes(root.index_bytes).to_string(),
     ];

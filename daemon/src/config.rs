@@ -8,6 +8,7 @@ use std::sync::Arc;
 use std::time::SystemTime;
 
 use parking_lot::Mutex;
+use tgrepd_engine::FileId;
 use toml_edit::{DocumentMut, Item};
 
 #[derive(Default)]
@@ -21,7 +22,7 @@ pub(crate) struct Config {
 }
 
 impl Config {
-    fn read(path: &Path) -> Config {
+    pub(crate) fn read(path: &Path) -> Config {
         let document = match fs::read_to_string(path) {
             Ok(text) => text.parse::<DocumentMut>().map_err(|error| describe(&error, &text)),
             Err(error)
@@ -61,7 +62,7 @@ fn describe(error: &toml_edit::TomlError, text: &str) -> String {
     format!("line {}: {}", before.split(|&byte| byte == b'\n').count(), error.message().trim())
 }
 
-type Version = Option<(u64, Option<SystemTime>)>;
+type Version = Option<(u64, Option<SystemTime>, Option<FileId>)>;
 
 pub(crate) struct ConfigFile {
     path: PathBuf,
@@ -81,7 +82,9 @@ impl ConfigFile {
 
     /// The same `Arc` for as long as the file is unchanged.
     pub(crate) fn current(&self) -> Arc<Config> {
-        let version = fs::metadata(&self.path).ok().map(|file| (file.len(), file.modified().ok()));
+        let version = fs::metadata(&self.path)
+            .ok()
+            .map(|file| (file.len(), file.modified().ok(), FileId::of(&file)));
         let mut latest = self.latest.lock();
         latest.take_if(|(known, _)| *known != version);
         Arc::clone(&latest.get_or_insert_with(|| (version, Arc::new(Config::read(&self.path)))).1)

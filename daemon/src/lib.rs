@@ -4,13 +4,17 @@
 //! or on a blocking thread while there is none.
 
 mod access;
+mod backpressure;
+mod cache;
 mod children;
 mod cli;
 mod config;
+pub mod config_edit;
 mod connection;
 mod counters;
 mod dispatch;
 mod git;
+mod housekeeping;
 mod limits;
 mod logging;
 mod mcp;

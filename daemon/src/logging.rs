@@ -2,7 +2,7 @@
 
 use std::fs::{self, File};
 use std::io::{self, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::sync::Mutex;
 
 use tgrepd_proto::make_private_folder;
@@ -14,8 +14,8 @@ const MAX_FILE_BYTES: u64 = 8 << 20;
 
 /// Lines are written as they come. That is cheaper than waking a thread to write each one, and
 /// loses none in a crash.
-pub(crate) fn start(folder: &Path, also_to_stderr: bool) {
-    let log = Mutex::new(LogFile { path: folder.join("daemon.log"), open: None, also_to_stderr });
+pub(crate) fn start([older, path]: [PathBuf; 2], also_to_stderr: bool) {
+    let log = Mutex::new(LogFile { path, older, open: None, also_to_stderr });
     // Libraries log what clients send, which must stay out of the log.
     let ours = Targets::new().with_target("tgrepd", Level::INFO);
     let format = tracing_subscriber::fmt::layer().with_writer(log).with_target(false);
@@ -24,6 +24,7 @@ pub(crate) fn start(folder: &Path, also_to_stderr: bool) {
 
 struct LogFile {
     path: PathBuf,
+    older: PathBuf,
     /// With its size.
     open: Option<(File, u64)>,
     also_to_stderr: bool,
@@ -33,7 +34,7 @@ impl LogFile {
     fn reopen(&self) -> io::Result<(File, u64)> {
         self.path.parent().map_or(Ok(()), make_private_folder)?;
         if fs::metadata(&self.path).is_ok_and(|file| file.len() >= MAX_FILE_BYTES) {
-            fs::rename(&self.path, self.path.with_extension("log.1"))?;
+            fs::rename(&self.path, &self.older)?;
         }
         let mut options = File::options();
         #[cfg(unix)]

@@ -3,11 +3,8 @@
 // Roots are deprecated in the 2026 revision, and clients of both eras still declare them.
 #![expect(deprecated)]
 
-use std::io;
 use std::path::PathBuf;
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll, ready};
 use std::time::Duration;
 
 use rmcp::model::{
@@ -19,10 +16,11 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tgrepd_proto::{Failure, printable};
-use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
+use crate::backpressure;
 use crate::session::Session;
 use crate::state::Daemon;
 use crate::tools::{self, Call, Output, Tool};
@@ -43,32 +41,11 @@ pub(crate) async fn serve(
     output: impl AsyncWrite + Send + Unpin + 'static,
 ) {
     let gone = CancellationToken::new();
-    let input = CancelAtEnd { input, gone: gone.clone() };
+    let (input, output) = backpressure::tie(input, output, gone.clone());
     let server = Server { daemon, session, declared_roots: Mutex::default() };
     // An error here is a connection that closed before its first request, as probes do.
     if let Ok(running) = rmcp::service::serve_server_with_ct(server, (input, output), gone).await {
         let _ = running.waiting().await;
-    }
-}
-
-/// A shim closes its connection only when it wants no more answers, so its calls stop at once.
-struct CancelAtEnd<R> {
-    input: R,
-    gone: CancellationToken,
-}
-
-impl<R: AsyncRead + Unpin> AsyncRead for CancelAtEnd<R> {
-    fn poll_read(
-        mut self: Pin<&mut Self>,
-        context: &mut Context,
-        buffer: &mut ReadBuf,
-    ) -> Poll<io::Result<()>> {
-        let room = buffer.remaining();
-        let result = ready!(Pin::new(&mut self.input).poll_read(context, buffer));
-        if room > 0 && buffer.remaining() == room {
-            self.gone.cancel();
-        }
-        Poll::Ready(result)
     }
 }
 

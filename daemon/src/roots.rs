@@ -1,22 +1,32 @@
 //! Which root serves a path, and the roots that have children.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::Instant;
 
 use crate::access::shown;
 use crate::children::{Supervised, Tgrep, TgrepBinary, Worker};
-use crate::git;
 use crate::settings::DaemonSettings;
 use crate::state::Daemon;
+use crate::{cache, git};
+
+const REMEMBERED_CLOSINGS: usize = 32;
 
 static HOME: LazyLock<Option<PathBuf>> =
     LazyLock::new(|| dunce::canonicalize(std::env::home_dir()?).ok());
 
 #[derive(Default)]
-pub(crate) struct Roots(Mutex<BTreeMap<PathBuf, Arc<Root>>>);
+pub(crate) struct Roots {
+    open: Mutex<BTreeMap<PathBuf, Arc<Root>>>,
+    /// The latest first, each with the reason, for status.
+    closed: Mutex<VecDeque<(PathBuf, &'static str)>>,
+    /// Wakes the housekeeping.
+    pub(crate) used: Notify,
+}
 
 pub(crate) struct Root {
     pub(crate) path: PathBuf,
@@ -32,27 +42,14 @@ pub(crate) fn is_too_broad(folder: &Path) -> bool {
     folder.parent().is_none() || HOME.as_ref().is_some_and(holds_home)
 }
 
-/// The folder of a root's caches: a readable name, and a hash so that no two roots share one.
-pub(crate) fn cache_folder(index_root: &Path, root: &Path) -> PathBuf {
-    let name = root.file_name().unwrap_or_default().to_string_lossy();
-    let name: String =
-        name.chars().take(32).map(|c| if c.is_ascii_alphanumeric() { c } else { '-' }).collect();
-    let hash = xxhash_rust::xxh3::xxh3_64(root.as_os_str().as_encoded_bytes());
-    index_root.join(format!("{name}-{hash:016x}"))
-}
-
-pub(crate) fn index_file(index_root: &Path, root: &Path) -> PathBuf {
-    cache_folder(index_root, root).join("base.idx")
-}
-
 impl Daemon {
     /// The work tree that holds a resolved folder, else the indexed folder or else `otherwise`.
     pub(crate) fn serving_root(&self, folder: &Path, otherwise: Option<&Path>) -> Option<PathBuf> {
         let eligible = || folder.ancestors().take_while(|folder| !is_too_broad(folder));
         let indexed = || {
-            let (index_root, roots) = (&self.settings().index_root, self.roots.0.lock());
+            let (index_root, roots) = (&self.settings().index_root, self.roots.open.lock());
             eligible().find(|folder| {
-                roots.contains_key(*folder) || cache_folder(index_root, folder).exists()
+                roots.contains_key(*folder) || cache::folder_of(index_root, folder).exists()
             })
         };
         let root = eligible().find(|folder| git::is_work_tree(folder)).or_else(indexed);
@@ -64,31 +61,70 @@ impl Daemon {
         if self.stopping.is_cancelled() {
             return None;
         }
-        let mut roots = self.roots.0.lock();
-        let root = roots.entry(path.to_owned()).or_insert_with(|| {
-            let settings = self.settings();
-            let index_file = index_file(&settings.index_root, path);
+        let settings = self.settings();
+        let (cache_folder, max_watches) =
+            (cache::folder_of(&settings.index_root, path), settings.max_watches);
+        let mut roots = self.roots.open.lock();
+        let is_current = |root: &&Arc<Root>| {
+            let worker = root.worker.program();
+            worker.cache_folder == cache_folder && worker.max_watches == max_watches
+        };
+        let root = roots.get(path).filter(is_current).cloned().unwrap_or_else(|| {
+            let (install, patience) = (self.install.clone(), settings.child_wait);
             let worker = Worker {
-                install: self.install.clone(),
+                install,
                 root: path.to_owned(),
-                index_file,
-                patience: settings.child_wait,
+                cache_folder: cache_folder.clone(),
+                max_watches,
+                patience,
             };
             let worker = Arc::new(Supervised::start(worker, shown(path)));
-            Arc::new(Root { path: path.to_owned(), worker, tgrep: Mutex::default() })
+            let root = Arc::new(Root { path: path.to_owned(), worker, tgrep: Mutex::default() });
+            roots.insert(path.to_owned(), Arc::clone(&root));
+            self.roots.closed.lock().retain(|(closed, _)| closed != path);
+            root
         });
         root.worker.note_use();
-        Some(Arc::clone(root))
+        self.roots.used.notify_one();
+        Some(root)
     }
 }
 
 impl Roots {
     pub(crate) fn all(&self) -> Vec<Arc<Root>> {
-        self.0.lock().values().cloned().collect()
+        self.open.lock().values().cloned().collect()
+    }
+
+    pub(crate) fn recently_closed(&self) -> Vec<(PathBuf, &'static str)> {
+        self.closed.lock().iter().cloned().collect()
+    }
+
+    /// Stops a root's children unless a call is using them, and returns whether it did.
+    /// With no reason, the root was deleted, and status forgets it.
+    pub(crate) async fn close(&self, root: Arc<Root>, reason: Option<&'static str>) -> bool {
+        // The map holds one reference and the caller another. Each call holds one more.
+        let is_listed =
+            self.open.lock().get(&root.path).is_some_and(|listed| Arc::ptr_eq(listed, &root));
+        if !is_listed || Arc::strong_count(&root) > 2 {
+            return false;
+        }
+        self.open.lock().remove(&root.path);
+        tracing::info!(
+            root = shown(&root.path),
+            reason = reason.unwrap_or("it was deleted"),
+            "closing a root"
+        );
+        if let Some(reason) = reason {
+            let mut closed = self.closed.lock();
+            closed.truncate(REMEMBERED_CLOSINGS - 1);
+            closed.push_front((root.path.clone(), reason));
+        }
+        root.stop().await;
+        true
     }
 
     pub(crate) async fn stop_all(&self) {
-        let roots = std::mem::take(&mut *self.0.lock());
+        let roots = std::mem::take(&mut *self.open.lock());
         for root in roots.values() {
             root.stop().await;
         }
@@ -98,6 +134,14 @@ impl Roots {
 impl Root {
     pub(crate) fn tgrep(&self) -> Option<Arc<Supervised<Tgrep>>> {
         self.tgrep.lock().clone()
+    }
+
+    /// When the child that has been idle longest was last used.
+    pub(crate) fn first_idle_since(&self) -> Instant {
+        self.tgrep()
+            .iter()
+            .map(|tgrep| tgrep.last_used())
+            .fold(self.worker.last_used(), Instant::min)
     }
 
     /// A root has one tgrep, whichever binary later clients name.
@@ -113,7 +157,7 @@ impl Root {
                 binary,
                 arguments: settings.tgrep_args.clone(),
                 root: self.path.clone(),
-                cache_folder: cache_folder(&settings.index_root, &self.path),
+                cache_folder: self.worker.program().cache_folder.clone(),
                 patience: settings.child_wait,
                 worker: Arc::clone(&self.worker),
                 folder: Mutex::default(),

@@ -16,7 +16,7 @@ use tokio::time::{interval, sleep, timeout};
 use tokio_util::io::SyncIoBridge;
 
 use crate::state::Daemon;
-use crate::{connection, logging};
+use crate::{connection, housekeeping, logging};
 
 /// How often the daemon checks that its lock and socket are still in place.
 const SELF_CHECK: Duration = Duration::from_secs(1);
@@ -36,8 +36,13 @@ pub fn run(install: Install, is_detached: bool) -> anyhow::Result<Started> {
     let Some(lock) = take_lock(&install.home).context("cannot take the daemon's lock")? else {
         return Ok(Started::AnotherIsRunning);
     };
-    logging::start(&install.home.log_folder(), !is_detached);
+    logging::start(install.home.log_files(), !is_detached);
     std::panic::set_hook(Box::new(|panic| tracing::error!(panic = panic.to_string(), "a bug")));
+    if is_detached && install.home.hold_file().exists() {
+        anyhow::bail!("it is on hold until `tgrepd start`");
+    }
+    let _ = fs::remove_file(install.home.hold_file());
+    allow_many_connections();
     let runtime = runtime()?;
     runtime.block_on(async {
         let daemon = Daemon::new(install, None);
@@ -52,6 +57,7 @@ pub fn run(install: Install, is_detached: bool) -> anyhow::Result<Started> {
             rustix::stdio::dup2_stderr(File::options().write(true).open("/dev/null")?)?;
         }
         tokio::select! {
+            () = housekeeping::run(&daemon) => {}
             () = signal => tracing::info!("stopping on a signal"),
             () = daemon.stopping.cancelled() => tracing::info!("stopping on request"),
             () = listen(&daemon, socket, &lock) => tracing::warn!("stopping: the lock file was removed"),
@@ -73,8 +79,10 @@ pub fn serve_privately(
     because: String,
 ) -> io::Result<(impl Read + Send, impl Write + Send)> {
     let runtime = runtime()?;
-    let (client, server) = tokio::io::duplex(64 << 10);
-    let (reader, writer) = tokio::io::split(client);
+    // A pipe each way, so that dropping the writer ends the thread.
+    let ((writer, requests), (replies, reader)) =
+        (tokio::io::duplex(64 << 10), tokio::io::duplex(64 << 10));
+    let server = tokio::io::join(requests, replies);
     let handle = runtime.handle().clone();
     std::thread::spawn(move || {
         runtime.block_on(connection::serve(Daemon::new(install, Some(because)), server))
@@ -83,6 +91,21 @@ pub fn serve_privately(
         SyncIoBridge::new_with_handle(reader, handle.clone()),
         SyncIoBridge::new_with_handle(writer, handle),
     ))
+}
+
+/// Service managers and macOS start with a limit of 1,024 or 256 open files.
+fn allow_many_connections() {
+    #[cfg(unix)]
+    {
+        use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
+        const WANTED: u64 = 10_000;
+        let Rlimit { current, maximum } = getrlimit(Resource::Nofile);
+        let wanted = maximum.map_or(WANTED, |maximum| maximum.min(WANTED));
+        let _ = setrlimit(
+            Resource::Nofile,
+            Rlimit { current: current.map(|now| now.max(wanted)), maximum },
+        );
+    }
 }
 
 fn runtime() -> io::Result<Runtime> {

@@ -5,11 +5,14 @@ use std::sync::atomic::AtomicU64;
 
 use parking_lot::Mutex;
 use tgrepd_proto::{ClientHello, Dialect};
+use tokio::sync::Semaphore;
 
 use crate::config::Derived;
 use crate::limits::Party;
 use crate::settings::ClientSettings;
 use crate::state::Daemon;
+
+pub(crate) const MAX_CALLS_UNDER_WAY: usize = 256;
 
 pub(crate) struct Session {
     pub(crate) id: u64,
@@ -17,13 +20,22 @@ pub(crate) struct Session {
     pub(crate) name: Mutex<String>,
     pub(crate) calls: AtomicU64,
     pub(crate) errors: AtomicU64,
+    pub(crate) calls_under_way: Semaphore,
     settings: Derived<ClientSettings>,
 }
 
 impl Session {
     pub(crate) fn new(id: u64, hello: ClientHello) -> Session {
         let name = Mutex::new(if hello.dialect == Dialect::Cli { "cli" } else { "mcp" }.to_owned());
-        Session { id, hello, name, calls: 0.into(), errors: 0.into(), settings: Derived::default() }
+        Session {
+            id,
+            hello,
+            name,
+            calls: 0.into(),
+            errors: 0.into(),
+            calls_under_way: Semaphore::new(MAX_CALLS_UNDER_WAY),
+            settings: Derived::default(),
+        }
     }
 
     pub(crate) fn settings(&self, daemon: &Daemon) -> Arc<ClientSettings> {

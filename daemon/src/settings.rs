@@ -26,6 +26,11 @@ pub(crate) struct DaemonSettings {
     pub(crate) max_concurrency: usize,
     /// 0 for no limit.
     pub(crate) max_calls_per_minute: u64,
+    pub(crate) max_memory_bytes: u64,
+    pub(crate) max_cache_bytes: u64,
+    pub(crate) max_roots: usize,
+    pub(crate) max_watches: usize,
+    pub(crate) idle_timeout: Duration,
     pub(crate) tgrep: TgrepChoice,
     pub(crate) tgrep_args: Vec<String>,
     root_engines: Vec<(PathBuf, Engine)>,
@@ -107,6 +112,11 @@ impl DaemonSettings {
             tgrep: source
                 .value("bin", None, "a path", |text| Some(Some(expand_home(text))))
                 .map_or(TgrepChoice::Search, TgrepChoice::Owner),
+            max_memory_bytes: source.number("max_memory_mb", 4000, 1..=1 << 30) * 1_000_000,
+            max_cache_bytes: source.number("max_cache_mb", 8000, 1..=1 << 30) * 1_000_000,
+            max_roots: source.number("max_roots", 64, 1..=1000) as usize,
+            max_watches: source.number("max_watches", 500_000, 0..=1 << 30) as usize,
+            idle_timeout: source.duration("idle_timeout_ms", 60 * 60 * 1000),
             tgrep_args: source.tgrep_args(),
             root_engines: source.root_engines(),
             report: source.report,

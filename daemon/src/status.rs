@@ -16,9 +16,10 @@ use tokio::task::JoinSet;
 use crate::access::shown;
 use crate::children::TgrepBinary;
 use crate::counters::milliseconds;
-use crate::roots::{Root, index_file, is_too_broad};
+use crate::roots::{Root, is_too_broad};
 use crate::settings::{DaemonSettings, variable_name};
 use crate::tools::Call;
+use crate::{cache, housekeeping};
 
 /// A worker that is slower than this is reported as not answering.
 const WORKER_TIMEOUT: Duration = Duration::from_secs(1);
@@ -33,6 +34,7 @@ pub(crate) async fn report(call: &Call, subject: Option<&Path>) -> Status {
             Some(why) => (Health::Degraded, format!("out of reach, so searches scan: {why}")),
         }),
     ];
+    checks.push(check("memory", || memory(call)));
     let started = Instant::now();
     let mut roots = visible_roots(call).await;
     let asking = started.elapsed();
@@ -146,6 +148,19 @@ fn unknown_release(binary: &TgrepBinary) -> Option<String> {
         .then(|| format!("tgrep {} is not one of the known releases, {known}", binary.version))
 }
 
+fn memory(call: &Call) -> (Health, String) {
+    let used: u64 = call.daemon.roots.all().iter().map(|root| housekeeping::memory_of(root)).sum();
+    let budget = call.daemon.settings().max_memory_bytes;
+    let message = format!("the children use {} of {} MB", used / 1_000_000, budget / 1_000_000);
+    match used <= budget {
+        true => (Health::Healthy, message),
+        false => (
+            Health::Degraded,
+            format!("{message}, so all but the latest root are stopped; raise max_memory_mb"),
+        ),
+    }
+}
+
 fn reach(call: &Call, path: &Path) -> (Health, String) {
     match call.access.target(path.to_str()) {
         Err(failure) => (Health::Unhealthy, failure.message),
@@ -181,6 +196,15 @@ async fn visible_roots(call: &Call) -> Vec<RootStatus> {
         }
     }
     let mut roots = asking.join_all().await;
+    for (path, reason) in call.daemon.roots.recently_closed() {
+        let is_listed = roots.iter().any(|root| Path::new(&root.path) == path);
+        if !is_listed && call.access.allows(&path) && !cache::is_deleted(&path) {
+            roots.push(RootStatus {
+                idle_because: Some(reason.into()),
+                ..idle_root(call, &path, &path)
+            });
+        }
+    }
     roots.sort_by(|a, b| a.path.cmp(&b.path));
     roots
 }
@@ -193,23 +217,27 @@ fn serving_root<'a>(
 ) -> Option<&'a RootStatus> {
     let allowed_root = call.access.target(path.to_str()).ok()?.allowed_root;
     let serving = call.daemon.serving_root(path, allowed_root.as_deref())?;
-    let named = if call.access.allows(&serving) { &serving } else { allowed_root.as_ref()? }
-        .to_string_lossy();
-    if !roots.iter().any(|root| root.path == named) {
-        let saved = index_file(&call.daemon.settings().index_root, &serving).metadata().ok();
-        let index_age_seconds =
-            saved.as_ref().and_then(|file| Some(file.modified().ok()?.elapsed().ok()?.as_secs()));
-        let index_bytes =
-            saved.filter(|_| call.access.allows(&serving)).map_or(0, |file| file.len());
-        roots.push(RootStatus {
-            path: named.to_string(),
-            engine: call.engine_of(&serving),
-            index_bytes,
-            index_age_seconds,
-            ..RootStatus::default()
-        });
+    let named = if call.access.allows(&serving) { &serving } else { allowed_root.as_ref()? };
+    if !roots.iter().any(|root| Path::new(&root.path) == named) {
+        roots.push(idle_root(call, &serving, named));
     }
-    roots.iter().find(|root| root.path == named)
+    roots.iter().find(|root| Path::new(&root.path) == named)
+}
+
+/// A root with no children, shown as `named`.
+fn idle_root(call: &Call, root: &Path, named: &Path) -> RootStatus {
+    let saved = cache::index_file(&cache::folder_of(&call.daemon.settings().index_root, root))
+        .metadata()
+        .ok();
+    RootStatus {
+        path: named.to_string_lossy().into_owned(),
+        engine: call.engine_of(root),
+        index_age_seconds: saved
+            .as_ref()
+            .and_then(|file| Some(file.modified().ok()?.elapsed().ok()?.as_secs())),
+        index_bytes: saved.filter(|_| root == named).map_or(0, |file| file.len()),
+        ..RootStatus::default()
+    }
 }
 
 async fn describe(root: &Root) -> RootStatus {
@@ -264,6 +292,7 @@ async fn describe(root: &Root) -> RootStatus {
         index_age_seconds: tree.built.and_then(|built| Some(built.elapsed().ok()?.as_secs())),
         pending_files: tree.pending_files,
         watched_folders: tree.watched_folders,
+        idle_because: None,
         problems,
         children,
     }
@@ -276,7 +305,7 @@ fn root_checks(root: &RootStatus, took: Duration) -> Vec<Check> {
             (Health::Degraded, "being built; searches scan until it is ready".into())
         }
         RootState::Degraded => (Health::Degraded, root.problems.join("; ")),
-        RootState::Idle if root.index_age_seconds.is_some() => {
+        RootState::Idle if root.index_age_seconds.is_some() || root.idle_because.is_some() => {
             (Health::Healthy, "saved; the next search loads it".into())
         }
         RootState::Idle => (Health::Degraded, "not built yet; the first search builds it".into()),

@@ -1,6 +1,7 @@
 //! A query's globs, types and other file rules, applied to a walk or to the catalog's paths.
 
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::Sender;
 
 use ignore::overrides::{Override, OverrideBuilder};
 use ignore::types::{Types, TypesBuilder};
@@ -9,7 +10,7 @@ use ignore::{Match, Walk};
 use crate::path::{below, path_order, slashed, split_name, under};
 use crate::query::{FileRules, Query, QueryError};
 use crate::rules;
-use crate::search::Cancel;
+use crate::search::{Cancel, Problem};
 
 #[derive(Clone)]
 pub(crate) struct Filter {
@@ -88,10 +89,26 @@ impl Filter {
         !(is_before_start || is_too_deep || is_git)
     }
 
-    /// Walks `folder`, which is relative to the target, in path order.
-    pub(crate) fn walk(&self, folder: &[u8], cancel: &Cancel) -> Walk {
+    /// Walks `folder`, which is relative to the target, in path order. The folders whose rules
+    /// cannot be read are left out, and sent to `refuse`.
+    pub(crate) fn walk(
+        &self,
+        folder: &[u8],
+        cancel: &Cancel,
+        refuse: Sender<Problem>,
+    ) -> Option<Walk> {
         let rules = &self.rules;
-        let mut builder = rules::walker(&under(&self.target, folder), &rules.base, rules.ignore);
+        let reads_rules = rules.ignore.dot || rules.ignore.git;
+        let has_sound_rules = move |folder: &Path, path: Vec<u8>| {
+            let checked = if reads_rules { rules::check_rule_files(folder) } else { Ok(()) };
+            checked.map_err(|error| refuse.send(Problem::Unreadable { path, error })).is_ok()
+        };
+        let start = under(&self.target, folder);
+        let real_start = start.canonicalize().unwrap_or_default();
+        if !real_start.ancestors().all(|above| has_sound_rules(above, folder.to_vec())) {
+            return None;
+        }
+        let mut builder = rules::walker(&start, &rules.base, rules.ignore);
         builder
             .hidden(!rules.hidden)
             .follow_links(rules.follow_links)
@@ -107,11 +124,13 @@ impl Filter {
             let is_folder = entry.file_type().is_some_and(|kind| kind.is_dir());
             let is_narrowed_out = filter.rules.globs_only_narrow
                 && filter.globs.matched(entry.path(), is_folder).is_ignore();
+            let path = filter.relative(entry.path());
             !is_narrowed_out
                 && !cancel.is_cancelled()
-                && filter.is_in_reach(&filter.relative(entry.path()), is_folder)
+                && filter.is_in_reach(&path, is_folder)
+                && (!is_folder || has_sound_rules(entry.path(), path))
         });
-        builder.build()
+        Some(builder.build())
     }
 
     /// The path, relative to the target, of something that a walk found.

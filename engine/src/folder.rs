@@ -47,6 +47,23 @@ mod system {
         pub(crate) fn open(&self, path: &[u8], follow_links: bool) -> io::Result<File> {
             let mut flags = OFlags::RDONLY | OFlags::CLOEXEC | OFlags::NONBLOCK | OFlags::NOCTTY;
             flags.set(OFlags::NOFOLLOW, !follow_links);
+            // A folder on the way may have been swapped for a link since it was listed.
+            #[cfg(target_os = "linux")]
+            if !follow_links {
+                use rustix::io::Errno;
+                match rustix::fs::openat2(
+                    &self.0,
+                    path,
+                    flags,
+                    Mode::empty(),
+                    rustix::fs::ResolveFlags::NO_SYMLINKS,
+                ) {
+                    // Before Linux 5.6, and in sandboxes that do not know the call.
+                    Err(Errno::NOSYS | Errno::PERM) => {}
+                    Err(Errno::LOOP) => return Err(ErrorKind::NotFound.into()),
+                    opened => return Ok(opened?.into()),
+                }
+            }
             Ok(rustix::fs::openat(&self.0, path, flags, Mode::empty())?.into())
         }
     }

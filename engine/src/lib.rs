@@ -28,4 +28,4 @@ pub use query::{
 pub use rules::GlobalIgnore;
 pub use search::{Cancel, Detail, FileSummary, Flow, Line, Problem, Search, Sink, Spans};
 pub use stamp::FileId;
-pub use tree::{IndexFacts, Nomination, ScanReason, Tree, TreeStatus};
+pub use tree::{IndexFacts, Nomination, ScanReason, Tree, TreeOptions, TreeStatus};

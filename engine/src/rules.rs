@@ -2,6 +2,7 @@
 
 use std::env;
 use std::fs;
+use std::io;
 use std::path::{Path, PathBuf};
 
 use ignore::WalkBuilder;
@@ -28,6 +29,20 @@ pub(crate) fn walker(start: &Path, base: &Path, ignore: IgnoreFiles) -> WalkBuil
         builder.add_custom_ignore_filename(".rgignore");
     }
     builder
+}
+
+/// Opening a pipe would block the `ignore` crate for good, and a device may never end. A folder
+/// whose rules cannot be known is not searched, and the error says why.
+pub(crate) fn check_rule_files(folder: &Path) -> io::Result<()> {
+    let is_endless = |name: &&&str| {
+        let file = folder.join(name);
+        fs::metadata(&file).is_ok_and(|kind| !kind.is_file() && !kind.is_dir())
+            && fs::canonicalize(file).is_ok_and(|real| real != Path::new("/dev/null"))
+    };
+    match RULE_NAMES[..3].iter().find(is_endless) {
+        Some(name) => Err(io::Error::other(format!("its {name} is a pipe or a device"))),
+        None => Ok(()),
+    }
 }
 
 /// The `info/exclude` file of the work tree at `folder`, if that is one.

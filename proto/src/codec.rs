@@ -30,7 +30,6 @@ pub fn encode(value: &impl Serialize, out: &mut Vec<u8>) -> io::Result<()> {
 
 /// Takes one value off the front of `bytes`.
 pub fn decode<T: DeserializeOwned>(bytes: &mut &[u8]) -> io::Result<T> {
-    // The borrowing decoder checks a string's length against the input before it allocates.
     let (value, used) =
         bincode::serde::borrow_decode_from_slice(bytes, config()).map_err(invalid)?;
     *bytes = &bytes[used..];

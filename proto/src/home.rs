@@ -45,8 +45,19 @@ impl Home {
         self.cache.join("index")
     }
 
-    pub fn log_folder(&self) -> PathBuf {
-        self.state.join("logs")
+    /// The log before the current one, and the current one.
+    pub fn log_files(&self) -> [PathBuf; 2] {
+        ["logs/daemon.log.1", "logs/daemon.log"].map(|name| self.state.join(name))
+    }
+
+    /// While this exists, no client starts a daemon.
+    pub fn hold_file(&self) -> PathBuf {
+        self.run_folder().join("hold")
+    }
+
+    /// Large builds take turns by locking this.
+    pub fn build_queue_file(&self) -> PathBuf {
+        self.run_folder().join("build.lock")
     }
 
     pub fn run_folder(&self) -> PathBuf {

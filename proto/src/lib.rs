@@ -2,6 +2,8 @@
 
 pub mod codec;
 mod error;
+#[cfg(test)]
+mod fuzz;
 mod hello;
 mod home;
 mod message;

@@ -120,6 +120,8 @@ pub struct RootStatus {
     pub index_age_seconds: Option<u64>,
     pub pending_files: u64,
     pub watched_folders: u64,
+    /// Why its children were stopped.
+    pub idle_because: Option<String>,
     /// Why the root is degraded.
     pub problems: Vec<String>,
     pub children: Vec<ChildStatus>,

@@ -4,11 +4,15 @@
 mod support;
 
 mod access;
+mod chaos;
 mod cli;
 mod daemon;
+mod damage;
 mod freshness;
 mod limits;
 mod property;
 mod protocol;
+mod resources;
 mod search_tool;
 mod settings;
+mod upkeep_commands;

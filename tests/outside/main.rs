@@ -6,4 +6,5 @@ mod support;
 
 mod clients;
 mod ripgrep;
+mod system;
 mod tgrep;

@@ -2,14 +2,13 @@
 
 use std::collections::HashMap;
 use std::io::{self, Write};
-use std::panic::{self, AssertUnwindSafe};
 use std::path::PathBuf;
 use std::sync::atomic::{AtomicUsize, Ordering};
 use std::thread::{self, Scope as Threads};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tgrepd_engine::{Cancel, Nomination, Query, QueryError, RelPath, Tree};
+use tgrepd_engine::{Cancel, Nomination, Query, QueryError, RelPath, Tree, TreeOptions};
 use tgrepd_proto::codec;
 
 use crate::protocol::{Answer, Job, JobId, Route, Scope, TgrepUse};
@@ -29,11 +28,22 @@ struct Worker {
     idle_threads: AtomicUsize,
 }
 
-/// Serves the daemon on standard input and output. `store` is the file to keep the index in.
-pub fn run(root: PathBuf, store: Option<PathBuf>) -> io::Result<()> {
+/// Serves the daemon on standard input and output.
+pub fn run(
+    root: PathBuf,
+    store: PathBuf,
+    build_queue: PathBuf,
+    max_watches: usize,
+) -> io::Result<()> {
     tracing_subscriber::fmt().with_writer(io::stderr).without_time().with_target(false).init();
+    // Whatever panicked may have left the catalog half updated. A new worker starts clean, and
+    // the daemon scans meanwhile.
+    std::panic::set_hook(Box::new(|panic| {
+        tracing::error!(location = panic.location().map(ToString::to_string), "a bug");
+        std::process::exit(101);
+    }));
     let worker = Worker {
-        tree: Tree::open(root, store),
+        tree: Tree::open(root, TreeOptions { store, build_queue, max_watches }),
         tgrep: Tgrep::default(),
         input: Mutex::new(io::stdin()),
         output: Mutex::new(unbuffered_stdout()?),
@@ -63,11 +73,7 @@ impl Worker {
                 self.idle_threads.fetch_add(1, Ordering::SeqCst);
                 threads.spawn(|| self.take_jobs(threads));
             }
-            let answer =
-                match panic::catch_unwind(AssertUnwindSafe(|| self.answer(id, job, &cancel))) {
-                    Ok(answer) => answer.unwrap_or_else(Answer::Invalid),
-                    Err(_) => Answer::Failed("the search panicked; the log has the details".into()),
-                };
+            let answer = self.answer(id, job, &cancel).unwrap_or_else(Answer::Invalid);
             self.running.lock().remove(&id);
             let idle = self.idle_threads.fetch_add(1, Ordering::SeqCst);
             self.send(id, &answer);

@@ -2,16 +2,12 @@
 //! output and keeps a sandbox's limits on reading. Whatever goes wrong, the search can scan.
 
 use std::io;
-use std::time::Duration;
 
 use tgrepd_engine::{Candidate, GlobalIgnore, Query};
 use tgrepd_proto::{Dialect, ErrorCode, Reply, Request, codec};
 
 use crate::connect::{Client, Connection};
 use crate::launch::Variables;
-
-/// Longer than the daemon takes to give up on a frozen worker.
-const REPLY_TIMEOUT: Duration = Duration::from_secs(10);
 
 pub(super) struct Nominator<'a> {
     client: &'a Client,
@@ -51,7 +47,7 @@ impl<'a> Nominator<'a> {
     /// The encoded candidates, or `None` for a scan.
     pub(super) fn answer(&mut self) -> Option<Vec<u8>> {
         let connection = self.connection.as_mut().filter(|_| std::mem::take(&mut self.is_asked))?;
-        match connection.receive(Some(REPLY_TIMEOUT)) {
+        match self.client.receive(connection) {
             Ok(Reply::Nominated(nominated)) => nominated,
             Ok(Reply::Failed(failure)) if failure.code == ErrorCode::BinaryMissing => {
                 eprintln!("tgrepd: scanning instead: {failure}");

@@ -5,7 +5,7 @@
 
 mod message;
 
-use std::io::{self, BufRead, BufReader, Read, Write};
+use std::io::{self, BufRead, Read, Write};
 use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant};
@@ -15,12 +15,15 @@ use serde_json::Value;
 use tgrepd_proto::{ClientHello, Dialect, McpOptions, codec};
 
 use self::message::{Message, Params};
-use crate::connect::Client;
+use crate::connect::{Client, Connection};
+use crate::launch::Variables;
+use crate::socket::{Socket, is_timeout};
 
 /// How long answers are waited for once the harness has closed its side.
 const LAST_ANSWERS: Duration = Duration::from_secs(5);
-/// How long the shim serves itself before it tries the daemon again.
-const STAND_IN_FOR: Duration = Duration::from_secs(10);
+/// While it serves itself, the shim tries the daemon this often, or less if trying is slow.
+const RETRY_DAEMON: Duration = Duration::from_secs(1);
+const RETRY_FACTOR: u32 = 10;
 
 struct Shim {
     client: Client,
@@ -91,9 +94,7 @@ impl Shim {
         let mut upstream = self.upstream.lock();
         let request_id = id.filter(|_| method.is_some());
         if let Some(id) = &request_id {
-            if self.unanswered.lock().is_empty() {
-                upstream.link.take_if(|link| link.expires.is_some_and(|at| Instant::now() > at));
-            }
+            self.retry_daemon(&mut upstream);
             if let Err(error) = self.ensure_link(&mut upstream) {
                 return emit(&message::unavailable(id, &line, &error.to_string()));
             }
@@ -123,27 +124,67 @@ impl Shim {
         if upstream.link.is_some() {
             return Ok(());
         }
-        let mut connection = self.client.connect_or_stand_in(&self.hello)?;
+        let started = Instant::now();
+        // A daemon can die at any step, and the stand-in cannot.
+        let daemon = self.client.connect_or_start(&self.hello, &[], Variables::None);
+        daemon.and_then(|connection| self.adopt(upstream, connection, None)).or_else(|error| {
+            let stand_in = self.client.stand_in(&self.hello, error.to_string())?;
+            self.adopt(upstream, stand_in, Some(next_try(started)))
+        })
+    }
+
+    /// Goes back from the stand-in to the daemon, between calls.
+    fn retry_daemon(self: &Arc<Self>, upstream: &mut Upstream) {
+        let started = Instant::now();
+        let is_due =
+            upstream.link.as_ref().and_then(|link| link.expires).is_some_and(|at| started > at);
+        if !is_due || !self.unanswered.lock().is_empty() {
+            return;
+        }
+        let daemon = self.client.connect_or_start(&self.hello, &[], Variables::None);
+        if daemon.and_then(|connection| self.adopt(upstream, connection, None)).is_err() {
+            upstream.link.iter_mut().for_each(|link| link.expires = Some(next_try(started)));
+        }
+    }
+
+    fn adopt(
+        self: &Arc<Self>,
+        upstream: &mut Upstream,
+        connection: Connection,
+        expires: Option<Instant>,
+    ) -> io::Result<()> {
+        let Connection { mut input, mut output, daemon, socket } = connection;
         if let Some((initialize, rest)) = upstream.handshake.split_first() {
-            connection.output.write_all(initialize)?;
-            connection.input.skip_until(b'\n')?;
-            connection.output.write_all(&rest.concat())?;
+            output.write_all(initialize)?;
+            input.skip_until(b'\n')?;
+            output.write_all(&rest.concat())?;
         }
         upstream.number += 1;
-        upstream.link = Some(Link {
-            expires: connection.is_stand_in().then(|| Instant::now() + STAND_IN_FOR),
-            output: connection.output,
-            read_only_tools: connection.daemon.read_only_tools,
-        });
+        upstream.link = Some(Link { output, expires, read_only_tools: daemon.read_only_tools });
         let (shim, number) = (Arc::clone(self), upstream.number);
-        thread::spawn(move || shim.pass_answers(connection.input, number));
+        thread::spawn(move || shim.pass_answers(input, socket, number));
         Ok(())
     }
 
-    fn pass_answers(self: Arc<Self>, mut input: BufReader<impl Read>, number: u64) {
+    /// Returns false if the daemon has gone or is frozen. A line without its end is all that a
+    /// dying one managed to write.
+    fn read_answer(&self, input: &mut impl BufRead, line: &mut Vec<u8>) -> bool {
+        loop {
+            match input.read_until(b'\n', line) {
+                Err(error) if is_timeout(&error) => {
+                    let is_waiting = !self.unanswered.lock().is_empty();
+                    if is_waiting && self.client.is_daemon_frozen() {
+                        return false;
+                    }
+                }
+                result => return result.is_ok() && line.ends_with(b"\n"),
+            }
+        }
+    }
+
+    fn pass_answers(self: Arc<Self>, mut input: impl BufRead, socket: Option<Socket>, number: u64) {
         let mut line = Vec::new();
-        // A line without its end is all that a dying daemon managed to write.
-        while input.read_until(b'\n', &mut line).is_ok() && line.ends_with(b"\n") {
+        while self.read_answer(&mut input, &mut line) {
             // Held from before the write, since the harness may reuse the id at once.
             let mut unanswered = self.unanswered.lock();
             write_line(&line);
@@ -153,6 +194,7 @@ impl Shim {
             }
             line.clear();
         }
+        socket.iter().for_each(Socket::close);
         let mut upstream = self.upstream.lock();
         if upstream.number == number
             && let Some(link) = upstream.link.take()
@@ -200,6 +242,10 @@ impl Unanswered {
     fn fail(&self, why: &str) {
         emit(&message::unavailable(&self.id, &self.line, why));
     }
+}
+
+fn next_try(last_began: Instant) -> Instant {
+    Instant::now() + RETRY_DAEMON.max(last_began.elapsed() * RETRY_FACTOR)
 }
 
 fn emit(message: &Value) {

@@ -3,7 +3,7 @@
 //! Each server gets a new, private folder and builds its index afresh. So no `serve.json` or index
 //! of an earlier server is ever trusted, and the worker knows exactly what changed since.
 
-use std::fs::{self, File};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::process::Stdio;
@@ -13,15 +13,14 @@ use std::time::Duration;
 use parking_lot::Mutex;
 use serde::Deserialize;
 use tempfile::TempDir;
-use tgrepd_proto::make_private_folder;
 use tgrepd_worker::protocol::{Answer, Job, TgrepServer, TgrepState};
 use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
 use super::supervisor::{Condition, Program, Starting, Supervised};
 use super::{TgrepBinary, Worker};
+use crate::cache;
 
-const FOLDER_PREFIX: &str = "tgrep-";
 /// 0.1.x indexes nothing larger, so no release is relied on for more.
 const MAX_FILE_SIZE: u64 = 1 << 20;
 const MAX_BUILD_TIME: Duration = Duration::from_secs(2 * 60 * 60);
@@ -48,10 +47,10 @@ impl Program for Tgrep {
     const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
     async fn command(&self) -> io::Result<Command> {
-        make_private_folder(&self.cache_folder)?;
-        remove_abandoned_folders(&self.cache_folder);
+        cache::prepare(&self.cache_folder, &self.root)?;
+        cache::remove_abandoned_tgreps(&self.cache_folder);
         let folder =
-            tempfile::Builder::new().prefix(FOLDER_PREFIX).tempdir_in(&self.cache_folder)?;
+            tempfile::Builder::new().prefix(cache::TGREP_PREFIX).tempdir_in(&self.cache_folder)?;
         self.worker.ask(Job::TgrepBaseline, |_, _| {}).await?;
 
         let mut command = Command::new(&self.binary.path);
@@ -148,19 +147,6 @@ async fn announced_port(index: &Path, pid: u32) -> u16 {
         match serde_json::from_slice::<Announcement>(&text) {
             Ok(found) if found.pid == pid => return found.port,
             _ => sleep(Duration::from_millis(2)).await,
-        }
-    }
-}
-
-/// Removes what a crashed daemon left. A server that holds its lock is not ours, and is left alone.
-fn remove_abandoned_folders(cache_folder: &Path) {
-    for entry in fs::read_dir(cache_folder).into_iter().flatten().flatten() {
-        let is_held = || {
-            File::open(entry.path().join("index/serve.lock"))
-                .is_ok_and(|lock| lock.try_lock().is_err())
-        };
-        if entry.file_name().to_string_lossy().starts_with(FOLDER_PREFIX) && !is_held() {
-            let _ = fs::remove_dir_all(entry.path());
         }
     }
 }

@@ -9,7 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
-use tgrepd_proto::{Install, codec, make_private_folder};
+use tgrepd_proto::{Install, codec};
 use tgrepd_worker::protocol::{Answer, Job, JobId};
 use tokio::io::{AsyncWriteExt, BufReader};
 use tokio::process::{ChildStdin, ChildStdout, Command};
@@ -17,7 +17,7 @@ use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::time::timeout;
 
 use super::supervisor::{Condition, Program, Starting, Supervised};
-use crate::wire;
+use crate::{cache, wire};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
 const MAX_BACKOFF: Duration = Duration::from_secs(30);
@@ -28,7 +28,8 @@ const DOUBT_AFTER: Duration = Duration::from_secs(1);
 pub(crate) struct Worker {
     pub(crate) install: Install,
     pub(crate) root: PathBuf,
-    pub(crate) index_file: PathBuf,
+    pub(crate) cache_folder: PathBuf,
+    pub(crate) max_watches: usize,
     /// How long it may take to start.
     pub(crate) patience: Duration,
 }
@@ -40,7 +41,7 @@ impl Program for Worker {
     const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
 
     async fn command(&self) -> io::Result<Command> {
-        if let Some(Err(error)) = self.index_file.parent().map(make_private_folder) {
+        if let Err(error) = cache::prepare(&self.cache_folder, &self.root) {
             tracing::warn!(%error, "the index will be kept in memory only");
         }
         let mut command = Command::new(&self.install.program);
@@ -51,7 +52,12 @@ impl Program for Worker {
             command.arg0(&self.install.program);
         }
         command.args(["worker", "--build", &self.install.build.to_string(), "--"]);
-        command.args([&self.root, &self.index_file]).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.args([
+            &self.root,
+            &cache::index_file(&self.cache_folder),
+            &self.install.home.build_queue_file(),
+        ]);
+        command.arg(self.max_watches.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped());
         // Never inside the root, where it would keep a worktree from being removed.
         command.current_dir(self.root.ancestors().last().unwrap_or(Path::new("/")));
         Ok(command)

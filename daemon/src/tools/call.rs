@@ -12,7 +12,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::access::Access;
 use crate::counters::milliseconds;
-use crate::session::Session;
+use crate::session::{MAX_CALLS_UNDER_WAY, Session};
 use crate::settings::{ClientSettings, LogLevel};
 use crate::state::Daemon;
 
@@ -104,6 +104,12 @@ impl Call {
     ) -> Result<T, Failure> {
         self.spend()?;
         let (daemon, party) = (&self.daemon, self.session.party());
+        let _place = self.session.calls_under_way.try_acquire().map_err(|_| {
+            let message = format!(
+                "this client has {MAX_CALLS_UNDER_WAY} calls under way; wait for their answers"
+            );
+            ErrorCode::RateLimited.because(message).retry_after(Duration::ZERO)
+        })?;
         let is_alone = daemon.sessions.lock().values().all(|session| session.party() == party);
         let _slot = daemon.slots.acquire(party, daemon.settings().max_concurrency, is_alone).await;
         work.await

@@ -59,4 +59,17 @@ mod tests {
             assert!(Cursor::decode(&text[..end], 7).is_err());
         }
     }
+
+    #[test]
+    fn random_bytes_with_a_valid_check_are_refused_or_understood() {
+        let mut random = fastrand::Rng::with_seed(1);
+        let refused = (0..50_000).filter(|_| {
+            let mut bytes: Vec<u8> = (0..random.usize(..24))
+                .map(|_| [random.u8(..8), random.u8(250..), random.u8(..)][random.usize(..3)])
+                .collect();
+            bytes.extend(check(&bytes, 7));
+            Cursor::decode(&URL_SAFE_NO_PAD.encode(bytes), 7).is_err()
+        });
+        assert!((1000..50_000).contains(&refused.count()));
+    }
 }

@@ -142,6 +142,14 @@ impl Crawler<'_> {
                 |entry: fs::DirEntry| (folder.join(&slashed(entry.file_name().as_ref())), entry);
             entries.map(|entry| entry.map(named)).collect::<io::Result<Vec<_>>>()
         });
+        let has_odd_rules = |(path, entry): &(RelPath, fs::DirEntry)| {
+            is_rule_name(path.name())
+                && entry.file_type().is_ok_and(|kind| !kind.is_file() && !kind.is_dir())
+        };
+        let listing = listing.and_then(|entries| match entries.iter().any(has_odd_rules) {
+            true => rules::check_rule_files(&path).map(|()| entries),
+            false => Ok(entries),
+        });
         let Ok(mut entries) = listing else {
             if let Ok(id) = watch {
                 self.watcher.remove(id, &folder);

@@ -269,6 +269,10 @@ impl Catalog {
         let files = named.chain(excludes).chain(self.global.files().cloned());
         self.rules_above = files.map(|file| (file.clone(), rule_stamp(&file, now))).collect();
 
+        if self.root.ancestors().any(|folder| rules::check_rule_files(folder).is_err()) {
+            self.root_rules = None;
+            return Entry::Nothing;
+        }
         self.root_rules =
             rules::walker(&self.root, &self.root, IgnoreFiles::default()).build_matchers().pop();
         if let Some(rules) = &mut self.root_rules {

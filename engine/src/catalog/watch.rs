@@ -56,14 +56,15 @@ mod system {
 
     pub(crate) struct Watcher {
         queue: Result<OwnedFd, Errno>,
+        max_watches: usize,
         /// A bind mount, or a move that is not yet processed, gives one folder two paths.
         folders: Mutex<HashMap<WatchId, Vec<RelPath>>>,
     }
 
     impl Watcher {
-        pub(crate) fn new() -> Watcher {
+        pub(crate) fn new(max_watches: usize) -> Watcher {
             let queue = inotify::init(CreateFlags::CLOEXEC | CreateFlags::NONBLOCK);
-            Watcher { queue, folders: Mutex::default() }
+            Watcher { queue, max_watches, folders: Mutex::default() }
         }
 
         /// Whether all changes on the file system that holds `path` raise events.
@@ -96,6 +97,10 @@ mod system {
                 error => error.to_string(),
             })?;
             let mut folders = self.folders.lock();
+            if folders.len() >= self.max_watches && !folders.contains_key(&WatchId(id)) {
+                let _ = inotify::remove_watch(queue, id);
+                return Err("the root has more folders than max_watches".into());
+            }
             let paths = folders.entry(WatchId(id)).or_default();
             if !paths.contains(folder) {
                 paths.push(folder.clone());
@@ -162,7 +167,7 @@ mod system {
     pub(crate) struct Watcher;
 
     impl Watcher {
-        pub(crate) fn new() -> Watcher {
+        pub(crate) fn new(_max_watches: usize) -> Watcher {
             Watcher
         }
 

@@ -27,6 +27,11 @@ pub(crate) struct BuildProgress {
 }
 
 impl BuildProgress {
+    pub(crate) fn start(&self, total: u64) {
+        self.done.store(0, Ordering::Relaxed);
+        self.total.store(total, Ordering::Relaxed);
+    }
+
     /// How much is done, and of how much.
     pub(crate) fn get(&self) -> (u64, u64) {
         (self.done.load(Ordering::Relaxed), self.total.load(Ordering::Relaxed))
@@ -49,8 +54,7 @@ impl Build<'_> {
     pub(super) fn write<W: Write + Send>(&self, out: W) -> io::Result<W> {
         let root = Folder::new(self.root)?;
         let total: u64 = self.files.iter().map(|(_, size)| size).sum();
-        self.progress.done.store(0, Ordering::Relaxed);
-        self.progress.total.store(total, Ordering::Relaxed);
+        self.progress.start(total);
 
         let job_bytes =
             (total / (8 * ordered::threads() as u64)).clamp(MIN_JOB_BYTES, MAX_JOB_BYTES);

@@ -6,6 +6,8 @@
 
 mod blocks;
 mod build;
+#[cfg(test)]
+mod fuzz;
 mod grams;
 mod layer;
 mod plan;

@@ -25,6 +25,11 @@ impl SavedFile {
     pub(crate) fn build(path: &Path, build: &Build) -> io::Result<(Segment, SavedFile)> {
         let partial = path.with_extension("partial");
         let _ = fs::remove_file(&partial);
+        // Someone may have emptied the cache since the process began.
+        let mut folders = fs::DirBuilder::new();
+        #[cfg(unix)]
+        std::os::unix::fs::DirBuilderExt::mode(&mut folders, 0o700);
+        path.parent().map_or(Ok(()), |folder| folders.recursive(true).create(folder))?;
         let mut options = File::options();
         options.read(true).write(true).create_new(true);
         #[cfg(unix)]

@@ -251,8 +251,7 @@ impl Segment {
         if !segment.is_consistent() {
             return Err(invalid("its tables disagree"));
         }
-        segment.text_bytes =
-            segment.files().iter().map(|file| file.size).fold(0, u64::saturating_add);
+        segment.text_bytes = segment.files().iter().map(|file| file.size).sum();
         segment.wide_blocks = segment.find_wide_blocks();
         Ok(segment)
     }
@@ -268,8 +267,17 @@ impl Segment {
             && pieces.is_sorted_by_key(|piece| piece.block)
             && pieces.last().is_none_or(|piece| (piece.block as usize) < 64 * self.words)
             && (0..files.len()).all(|file| {
-                pieces[self.pieces_of(file)].iter().all(|piece| piece.file as usize == file)
+                let (record, own) = (&files[file], &pieces[self.pieces_of(file)]);
+                let end = |piece: &Piece| u64::from(piece.offset) + u64::from(piece.len);
+                let are_adjacent = |a: &&Piece, b: &&Piece| {
+                    end(a) == b.offset.into() && a.lines_before <= b.lines_before
+                };
+                let is_tiled = own.iter().is_sorted_by(are_adjacent)
+                    && own.iter().all(|piece| end(piece) <= record.size.min(u32::MAX.into()));
+                own.iter().all(|piece| piece.file as usize == file)
+                    && (record.has(FileRecord::WHOLE) || is_tiled)
             })
+            && files.iter().try_fold(0u64, |sum, file| sum.checked_add(file.size)).is_some()
             && starts.is_sorted()
             && starts.last() == Some(&(pieces.len() as u32))
     }

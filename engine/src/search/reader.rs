@@ -21,6 +21,9 @@ use crate::stamp::{FileId, Stamp};
 /// The size at which `grep-searcher` starts its buffer.
 pub(crate) const READ_BUFFER: u64 = 64 << 10;
 
+/// A file with a longer line, or a larger file in a multi-line search, is reported as unreadable.
+const MAX_LINE_BYTES: usize = 512 << 20;
+
 /// One thread's tools.
 pub(super) struct Reader<'s> {
     search: &'s Search,
@@ -154,10 +157,8 @@ fn searcher(search: &Search, for_whole_files: bool) -> Searcher {
         builder.line_terminator(LineTerminator::crlf());
     }
 
-    if !for_whole_files {
-        // Parts are searched in our buffer, so the searcher need not allocate its own.
-        builder.heap_limit(Some(1));
-    }
+    // Parts are searched in our buffer, so then the searcher need not allocate its own.
+    builder.heap_limit(Some(if for_whole_files { MAX_LINE_BYTES } else { 1 }));
     builder.build()
 }
 

@@ -17,14 +17,17 @@ pub(super) fn files_below<'a>(
     filter: &'a Filter,
     cancel: &Cancel,
 ) -> impl Iterator<Item = Result<Candidate, Problem>> + Send + use<'a> {
-    filter.walk(folder, cancel).filter_map(|entry| match entry {
+    let (refuse, refused) = std::sync::mpsc::channel();
+    let entries = filter.walk(folder, cancel, refuse).into_iter().flatten();
+    let found = entries.filter_map(|entry| match entry {
         Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
             let extent = Extent::File { size: ASSUMED_SIZE };
             Some(Ok(Candidate { path: filter.relative(entry.path()), extent }))
         }
         Ok(entry) => entry.error().map(|error| Err(Problem::BadIgnoreRule(error.to_string()))),
         Err(error) => problem(&error, Path::new(""), filter).map(Err),
-    })
+    });
+    found.chain(std::iter::from_fn(move || refused.try_recv().ok().map(Err)))
 }
 
 fn problem(error: &ignore::Error, path: &Path, filter: &Filter) -> Option<Problem> {

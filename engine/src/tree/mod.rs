@@ -1,5 +1,6 @@
 //! One root, with its catalog and index kept up to date.
 
+mod background;
 mod nominate;
 mod upkeep;
 
@@ -23,15 +24,22 @@ use crate::search::Cancel;
 
 /// Catching up with a saved index is quicker than a scan, so a search waits this long for it.
 const CATCH_UP_WAIT: Duration = Duration::from_secs(5);
-/// While a root is being searched, its files are checked for silent writes this often.
-const AUDIT_INTERVAL: Duration = Duration::from_secs(30);
 
 pub struct Tree(Arc<Shared>);
 
+#[derive(Clone, Debug)]
+pub struct TreeOptions {
+    /// The file that the index is saved in.
+    pub store: PathBuf,
+    /// A file that large builds take turns to lock.
+    pub build_queue: PathBuf,
+    /// Folders beyond this many are not watched, but listed again for each search.
+    pub max_watches: usize,
+}
+
 struct Shared {
     root: PathBuf,
-    /// The file that the index is saved in.
-    store: Option<PathBuf>,
+    options: TreeOptions,
     watcher: Arc<Watcher>,
     state: Mutex<State>,
     changed: Condvar,
@@ -50,7 +58,8 @@ struct State {
     builds_done: u64,
     build_error: Option<String>,
     save_error: Option<String>,
-    last_audit: Instant,
+    /// A search after this starts a check for writes that raise no event.
+    next_audit: Instant,
     is_audit_due: bool,
 }
 
@@ -81,9 +90,9 @@ pub struct TreeStatus {
 }
 
 impl Tree {
-    /// Returns at once. Searches scan until the index has been loaded from `store`, or built.
-    pub fn open(root: PathBuf, store: Option<PathBuf>) -> Tree {
-        let is_saved = store.as_ref().is_some_and(|store| store.exists());
+    /// Returns at once. Searches scan until the index has been loaded, or built.
+    pub fn open(root: PathBuf, options: TreeOptions) -> Tree {
+        let is_saved = options.store.exists();
         let state = State {
             phase: if is_saved { Phase::CatchingUp } else { Phase::Listing },
             catalog: None,
@@ -94,13 +103,13 @@ impl Tree {
             builds_done: 0,
             build_error: None,
             save_error: None,
-            last_audit: Instant::now(),
+            next_audit: Instant::now() + upkeep::MIN_AUDIT_INTERVAL,
             is_audit_due: false,
         };
         let shared = Arc::new(Shared {
             root,
-            store,
-            watcher: Arc::new(Watcher::new()),
+            watcher: Arc::new(Watcher::new(options.max_watches)),
+            options,
             state: Mutex::new(state),
             changed: Condvar::new(),
             progress: BuildProgress::default(),
@@ -146,8 +155,8 @@ impl Tree {
             shared.update(&mut state, Catalog::rescan);
         }
         shared.update(&mut state, Catalog::sync);
-        if state.last_audit.elapsed() > AUDIT_INTERVAL {
-            (state.last_audit, state.is_audit_due) = (Instant::now(), true);
+        if !state.is_audit_due && Instant::now() > state.next_audit {
+            state.is_audit_due = true;
             shared.changed.notify_all();
         }
         let catalog = Some(state.catalog())

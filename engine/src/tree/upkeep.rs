@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::{Duration, Instant, SystemTime};
 
-use super::{Phase, Shared, State};
+use super::{Phase, Shared, State, background};
 use crate::catalog::{Catalog, Generation};
 use crate::folder::Folder;
 use crate::index::{Build, BuildProgress, Index, SavedFile, Segment, Upkeep};
@@ -21,6 +21,9 @@ const SETTLE: Duration = Duration::from_millis(60);
 /// Upkeep rests this many times as long as it worked, so a tree that never stops changing takes
 /// only a small share of the machine.
 const REST_FACTOR: u32 = 8;
+/// Audits take no more than one part in this many of the time during which a root is searched.
+const AUDIT_FACTOR: u32 = 100;
+pub(super) const MIN_AUDIT_INTERVAL: Duration = Duration::from_secs(1);
 const RETRY: Duration = Duration::from_secs(5);
 /// How long events are left to gather between searches.
 const EVENT_PAUSE: Duration = Duration::from_millis(10);
@@ -39,7 +42,11 @@ impl Shared {
                 Task::Tidy => self.tidy(),
                 Task::Audit => {
                     self.audit();
-                    Ok(())
+                    let mut state = self.state.lock();
+                    state.next_audit =
+                        Instant::now() + MIN_AUDIT_INTERVAL.max(started.elapsed() * AUDIT_FACTOR);
+                    state.is_audit_due = false;
+                    continue;
                 }
             };
             rest = match result {
@@ -55,9 +62,9 @@ impl Shared {
     /// Catches up with what changed while no process was watching.
     fn start(&self) {
         let (saved, catalog) = thread::scope(|scope| {
-            let saved = scope.spawn(|| self.store.as_deref().map(SavedFile::load));
+            let saved = scope.spawn(|| SavedFile::load(&self.options.store));
             let catalog = Catalog::new(&self.root, Arc::clone(&self.watcher));
-            (saved.join().ok().flatten(), catalog)
+            (saved.join().ok(), catalog)
         });
         let mut state = self.state.lock();
         match saved {
@@ -131,14 +138,16 @@ impl Shared {
             progress: &self.progress,
             cancel: &self.closing,
         };
-        let (built, save_error) =
-            match self.store.as_deref().map(|path| SavedFile::build(path, &build)) {
-                Some(Ok((segment, file))) => (Ok((segment, Some(file))), None),
-                unsaved => (
-                    build.in_memory().map(|segment| (segment, None)),
-                    unsaved.and_then(Result::err),
-                ),
-            };
+        let text_bytes = files.iter().map(|(_, size)| size).sum();
+        self.progress.start(text_bytes);
+        let (built, save_error) = background::run(
+            Some(&self.options.build_queue),
+            text_bytes,
+            || match SavedFile::build(&self.options.store, &build) {
+                Ok((segment, file)) => (Ok((segment, Some(file))), None),
+                Err(error) => (build.in_memory().map(|segment| (segment, None)), Some(error)),
+            },
+        );
         tracing::info!(
             files = files.len(),
             ms = started.elapsed().as_millis(),
@@ -169,7 +178,7 @@ impl Shared {
                 let progress = &BuildProgress::default();
                 let build =
                     Build { root: &self.root, files: &files, progress, cancel: &self.closing };
-                self.install_overlay(build.in_memory()?, read_after);
+                self.install_overlay(background::run(None, 0, || build.in_memory())?, read_after);
                 Ok(())
             }
             Some(_) => self.build_base(),
@@ -208,7 +217,6 @@ impl Shared {
     /// Finds writes that raise no event: through a mapping, or through a hard link elsewhere.
     fn audit(&self) {
         const SLICE: usize = 2000;
-        self.state.lock().is_audit_due = false;
         let mut start = RelPath::default();
         while !self.closing.is_cancelled() {
             let known: Vec<(RelPath, Stamp)> = {
