@@ -15,13 +15,16 @@ use crate::settings::{ClientSettings, DaemonSettings, Report, Variables};
 
 const BYTE_ORDER_MARK: &str = "\u{FEFF}";
 
-/// Every setting, as the file and the defaults make it.
+/// Every setting, as the file and the defaults make it. Bad values are named on standard error.
 pub fn list(home: &Home) -> anyhow::Result<BTreeMap<String, Value>> {
-    let config = Config::read(&home.config_file());
-    match config.problem {
-        Some(problem) => Err(anyhow!(problem)),
-        None => Ok(report(&config, home).effective),
-    }
+    let Report { effective, problems } = report(&read(home)?, home);
+    problems.iter().for_each(|problem| eprintln!("tgrepd: {problem}"));
+    Ok(effective)
+}
+
+fn read(home: &Home) -> anyhow::Result<Config> {
+    let mut config = Config::read(&home.config_file());
+    config.problem.take().map_or(Ok(config), |problem| Err(anyhow!(problem)))
 }
 
 pub fn get(home: &Home, key: &str) -> anyhow::Result<Value> {
@@ -44,7 +47,7 @@ pub fn set(home: &Home, key: &str, value: Option<&str>) -> anyhow::Result<()> {
     make_private_folder(&home.run_folder())?;
     let lock = File::create(home.run_folder().join("config.lock"))?;
     lock.lock()?;
-    list(home).context("the file is left as it is")?;
+    read(home).context("the file is left as it is")?;
     // A link to a file elsewhere stays a link.
     let path = fs::canonicalize(home.config_file()).unwrap_or_else(|_| home.config_file());
     let old = match fs::read_to_string(&path) {

@@ -161,6 +161,16 @@ fn a_write_that_raises_no_event_is_found_by_the_next_audit() {
 }
 
 #[test]
+fn a_root_that_holds_its_own_index_does_not_index_that() {
+    let mut sandbox = Sandbox::with(&[("a", "hit\n")]);
+    sandbox.state = sandbox.repo.join("state");
+    let sandbox = sandbox.indexed();
+    sandbox.ok(&["index", "--rebuild"]);
+    assert!(sandbox.ok(&["search", "--files"]).contains("base.idx"));
+    assert!(sandbox.status()["roots"][0]["textBytes"].as_u64() < Some(50_000));
+}
+
+#[test]
 fn the_log_is_capped_by_size() {
     let sandbox = Sandbox::new();
     sandbox.write("../state/logs/daemon.log", "old\n".repeat((2 << 20) - 100));

@@ -36,6 +36,9 @@ fn doctor_names_each_problem_and_its_remedy() {
     let sandbox = Sandbox::with(&[("../state/index", "not a folder")]);
     sandbox.configure("max_results = 'many'\nengine = 'tgrep'\nbin = '/no/such/tgrep'\n");
     sandbox.ok(&["stop", "--hold"]);
+    assert!(
+        sandbox.run(&["config", "list"]).stderr.contains("`max_results` in config.toml must be")
+    );
     let ran = sandbox.run(&["doctor"]);
     let problems: Vec<&str> = ran.stdout.lines().filter(|line| line.starts_with("FIX")).collect();
     let remedies = [

@@ -111,6 +111,8 @@ def build(root, index):
 listed, texts, built = [], {}, threading.Event()
 if sys.argv[1] == "--version":
     print("tgrep", script().get("version") or VERSIONS[script()["dialect"]])
+elif sys.argv[1] == "index":
+    sys.exit("only the server builds")
 elif sys.argv[2] == "--help":
     print("a grep for trees" if script().get("fault") == "unrelated" else "--index-path --no-watch")
 else:

@@ -152,6 +152,14 @@ fn files_that_tgrep_skips_or_has_not_seen_are_found() {
 }
 
 #[test]
+fn a_large_root_is_indexed_before_its_server_starts_or_else_by_the_server() {
+    for rig in Rig::every_kind().skip(2) {
+        (0..2100).for_each(|number| rig.sandbox.write(format!("many/{number}"), "some hay\n"));
+        assert_found(&mut rig.ready(), "tgrep", &["a.txt:1"]);
+    }
+}
+
+#[test]
 fn the_answers_equal_the_built_in_engines() {
     for (seed, rig) in seeds(0..1).flat_map(|seed| Rig::every_kind().map(move |rig| (seed, rig))) {
         let mut random = Random::new(seed, &rig.sandbox.repo);

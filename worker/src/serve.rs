@@ -134,7 +134,7 @@ impl Worker {
             },
             Job::TgrepBaseline => {
                 self.tgrep.mark_baseline(&self.tree);
-                Answer::Pong
+                Answer::Status(self.tree.status())
             }
             Job::TgrepCheck(server) => Answer::Tgrep(
                 self.tgrep.check(&self.tree, &server, cancel).map_err(|error| error.to_string()),

@@ -18,11 +18,13 @@ use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
 use super::supervisor::{Condition, Program, Starting, Supervised};
-use super::{TgrepBinary, Worker};
+use super::{TgrepBinary, Worker, process};
 use crate::cache;
 
 /// 0.1.x indexes nothing larger, so no release is relied on for more.
 const MAX_FILE_SIZE: u64 = 1 << 20;
+/// With more files than this, the index is built before the server starts.
+const MANY_FILES: u64 = 2000;
 const MAX_BUILD_TIME: Duration = Duration::from_secs(2 * 60 * 60);
 const QUICK_RESTART: Duration = Duration::from_millis(100);
 const FIRST_PAUSE: Duration = Duration::from_secs(30);
@@ -51,7 +53,12 @@ impl Program for Tgrep {
         cache::remove_abandoned_tgreps(&self.cache_folder);
         let folder =
             tempfile::Builder::new().prefix(cache::TGREP_PREFIX).tempdir_in(&self.cache_folder)?;
-        self.worker.ask(Job::TgrepBaseline, |_, _| {}).await?;
+        let baseline = self.worker.ask(Job::TgrepBaseline, |_, _| {}).await?;
+        if self.arguments.is_empty()
+            && matches!(baseline, Answer::Status(tree) if tree.files > MANY_FILES)
+        {
+            self.build_first(folder.path()).await;
+        }
 
         let mut command = Command::new(&self.binary.path);
         command.arg("serve").arg(&self.root).arg("--index-path").arg(folder.path().join("index"));
@@ -113,8 +120,20 @@ impl Program for Tgrep {
 }
 
 impl Tgrep {
-    pub(crate) fn index_folder(&self) -> Option<PathBuf> {
+    fn index_folder(&self) -> Option<PathBuf> {
         Some(self.folder.lock().as_ref()?.path().join("index"))
+    }
+
+    /// `tgrep index` is several times faster than the server's own build, but takes other flags.
+    /// If it fails, the server builds.
+    async fn build_first(&self, folder: &Path) {
+        let (mut command, index) = (Command::new(&self.binary.path), folder.join("index"));
+        command.arg("index").arg(&self.root).arg("--index-path").arg(&index);
+        command.current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null());
+        let building = async { process::spawn(command, Self::KIND, |_| false)?.wait().await };
+        if !matches!(timeout(MAX_BUILD_TIME, building).await, Ok(Ok(exit)) if exit.success()) {
+            let _ = fs::remove_dir_all(index);
+        }
     }
 
     async fn check(&self, server: &TgrepServer) -> io::Result<TgrepState> {

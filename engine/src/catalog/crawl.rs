@@ -33,7 +33,7 @@ pub(super) enum Entry {
 pub(crate) enum Outside {
     IgnoredFile,
     IgnoredFolder,
-    /// Git's own folder, or one that could not be listed. A search that wants it walks it.
+    /// Git's own folder, ours, or one that could not be listed. A search that wants it walks it.
     UnlistedFolder,
 }
 
@@ -93,6 +93,7 @@ pub(super) fn rule_stamp(path: &Path, now: SystemTime) -> Option<Stamp> {
 
 pub(super) struct Crawler<'a> {
     pub(super) root: &'a Path,
+    pub(super) own_folder: Option<&'a RelPath>,
     pub(super) watcher: &'a Watcher,
     /// Has loaded no rules from below the root.
     pub(super) rules: &'a IncrementalIgnore,
@@ -175,6 +176,9 @@ impl Crawler<'_> {
             match class {
                 Entry::File { stamp, size } => found.files.push((path, (stamp, size))),
                 Entry::Outside(outside) => found.outside.push((path, outside)),
+                Entry::Folder { .. } if self.own_folder == Some(&path) => {
+                    found.outside.push((path, Outside::UnlistedFolder));
+                }
                 Entry::Folder { device: own } => {
                     let mount = Some((device, is_heard));
                     scope.spawn(move |scope| self.visit(path, own, mount, shared, scope));

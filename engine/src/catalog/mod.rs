@@ -45,6 +45,8 @@ pub(crate) struct Fringe {
 pub(crate) struct Catalog {
     root: PathBuf,
     root_id: Option<FileId>,
+    /// Where the index is saved, if that is inside the root. Indexing it would never end.
+    own_folder: Option<RelPath>,
     watcher: Arc<Watcher>,
     files: BTreeMap<RelPath, FileState>,
     folders: BTreeMap<RelPath, Watch>,
@@ -73,10 +75,11 @@ struct Suspects {
 }
 
 impl Catalog {
-    pub(crate) fn new(root: &Path, watcher: Arc<Watcher>) -> Catalog {
+    pub(crate) fn new(root: &Path, own_folder: Option<RelPath>, watcher: Arc<Watcher>) -> Catalog {
         let mut catalog = Catalog {
             root: root.to_owned(),
             root_id: None,
+            own_folder,
             watcher,
             files: BTreeMap::new(),
             folders: BTreeMap::new(),
@@ -243,14 +246,20 @@ impl Catalog {
             false => return,
         };
         self.cached_rules = None;
-        let (Entry::Folder { device }, Some(rules)) = (entry, &self.root_rules) else {
+        let rules = self.root_rules.as_ref().filter(|_| self.own_folder.as_ref() != Some(folder));
+        let (Entry::Folder { device }, Some(rules)) = (entry, rules) else {
             if folder.is_root() || self.update_entry(folder, now) {
                 self.replace(folder, Findings::unlisted(folder));
             }
             return;
         };
-        let mut found =
-            Crawler { root: &self.root, watcher: &self.watcher, rules }.crawl(folder, device);
+        let mut found = Crawler {
+            root: &self.root,
+            own_folder: self.own_folder.as_ref(),
+            watcher: &self.watcher,
+            rules,
+        }
+        .crawl(folder, device);
         if is_kept {
             found.kept.insert(0, (folder.clone(), ()));
         }

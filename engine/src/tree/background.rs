@@ -27,3 +27,12 @@ pub(super) fn run<T: Send>(
     thread::scope(|scope| scope.spawn(lowered).join())
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
+
+/// glibc keeps what a listing or a build has freed, which is as much again as a worker needs.
+pub(super) fn return_free_memory() {
+    #[cfg(all(target_os = "linux", target_env = "gnu"))]
+    // SAFETY: it takes no pointer, and may be called from any thread.
+    unsafe {
+        libc::malloc_trim(0);
+    }
+}

@@ -32,6 +32,7 @@ const EVENT_WAIT: Duration = Duration::from_secs(30);
 impl Shared {
     pub(super) fn run_upkeep(self: Arc<Self>) {
         self.start();
+        background::return_free_memory();
         let shared = Arc::clone(&self);
         thread::spawn(move || shared.follow_events());
         let mut rest = SETTLE;
@@ -49,6 +50,7 @@ impl Shared {
                     continue;
                 }
             };
+            background::return_free_memory();
             rest = match result {
                 Ok(()) => SETTLE.max(started.elapsed() * REST_FACTOR),
                 Err(error) => {
@@ -63,7 +65,11 @@ impl Shared {
     fn start(&self) {
         let (saved, catalog) = thread::scope(|scope| {
             let saved = scope.spawn(|| SavedFile::load(&self.options.store));
-            let catalog = Catalog::new(&self.root, Arc::clone(&self.watcher));
+            let own_folder =
+                self.options.store.parent().and_then(|folder| folder.canonicalize().ok());
+            let own_folder = own_folder
+                .and_then(|own| Some(RelPath::from_path(own.strip_prefix(&self.root).ok()?)));
+            let catalog = Catalog::new(&self.root, own_folder, Arc::clone(&self.watcher));
             (saved.join().ok(), catalog)
         });
         let mut state = self.state.lock();
