@@ -107,6 +107,28 @@ def throughput(tgrepd: Tgrepd, scratch: Path, _: argparse.Namespace) -> None:
         shim.close()
 
 
+def neighbour(tgrepd: Tgrepd, scratch: Path, options: argparse.Namespace) -> None:
+    """Times searches of a small root, alone and while a large one is being indexed."""
+    shim = tgrepd.shim(make_root(tgrepd, scratch / "root"))
+    search = partial(shim.exchange, Shim.search_request({"pattern": "function_7_57"}))
+    tgrepd.run("index", str(options.tree))
+    alone, beside = [milliseconds(search) for _ in range(5000)], []
+    with ThreadPoolExecutor(1) as pool:
+        build = pool.submit(tgrepd.run, "index", "--rebuild", str(options.tree))
+        while not build.done():
+            beside.append(milliseconds(search))
+    shim.close()
+    print("\n## A small root's searches")
+    percentiles = {"alone": alone, "during a build": beside}
+    print_table(
+        ["", "median ms", "99th percentile ms"],
+        (
+            [name, *(f"{statistics.quantiles(times, n=100)[at]:.2f}" for at in (49, 98))]
+            for name, times in percentiles.items()
+        ),
+    )
+
+
 def copies(tgrepd: Tgrepd, scratch: Path, options: argparse.Namespace) -> None:
     """The copies are hard links, so they share the page cache. The tree itself is only read."""
     subprocess.run(["cp", "-a", options.tree, scratch / "seed"], check=True)
@@ -148,6 +170,7 @@ def copies(tgrepd: Tgrepd, scratch: Path, options: argparse.Namespace) -> None:
 PARTS: dict[str, Callable[[Tgrepd, Path, argparse.Namespace], None]] = {
     "soak": soak,
     "throughput": throughput,
+    "neighbour": neighbour,
     "copies": copies,
 }
 
@@ -157,12 +180,12 @@ def main() -> None:
     parser.add_argument("part", choices=PARTS)
     parser.add_argument("--minutes", type=float, default=10, help="how long the soak lasts")
     parser.add_argument("--pause", type=float, default=0.4, help="a client's longest pause, in s")
-    parser.add_argument("--tree", type=Path, help="the tree to copy")
+    parser.add_argument("--tree", type=Path, help="a large tree")
     parser.add_argument("--rare", default="tcp_v4_syn_recv_sock", help="a rare word in it")
     parser.add_argument("--tgrepd", type=Path, default=RELEASE_BINARY)
     options = parser.parse_args()
-    if options.part == "copies" and not options.tree:
-        parser.error("copies needs --tree")
+    if options.part in ("neighbour", "copies") and not options.tree:
+        parser.error(f"{options.part} needs --tree")
     with tempfile.TemporaryDirectory() as scratch, private_daemon(options.tgrepd.resolve()) as ours:
         PARTS[options.part](ours, Path(scratch).resolve(), options)
 

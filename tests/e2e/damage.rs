@@ -78,6 +78,20 @@ fn a_worker_killed_while_it_saves_costs_only_a_new_build() {
 }
 
 #[test]
+fn a_file_that_shrinks_while_it_is_read_harms_nothing() {
+    let sandbox = sample();
+    let (mut mcp, worker) = (sandbox.mcp(), sandbox.worker_pid());
+    let text = "more hay\n".repeat(300_000);
+    std::thread::scope(|scope| {
+        let writer = scope.spawn(|| (0..100).for_each(|_| sandbox.write("b", &text)));
+        while !writer.is_finished() {
+            assert_eq!(mcp.find("needle"), ["a:1"]);
+        }
+    });
+    assert_eq!(sandbox.worker_pid(), worker);
+}
+
+#[test]
 fn a_deleted_socket_state_folder_or_cache_is_made_again() {
     let sandbox = sample();
     let (mut mcp, daemon) = (sandbox.mcp(), sandbox.daemon_pid());

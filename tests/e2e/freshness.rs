@@ -143,6 +143,22 @@ fn a_search_during_the_first_build_is_complete() {
 }
 
 #[test]
+fn no_write_is_missed_while_the_index_is_being_rebuilt() {
+    let sandbox = unlimited(&[("a", "start\n"), ("filler", &"some filler text\n".repeat(500_000))]);
+    let (mut mcp, mut round) = (sandbox.mcp(), 0);
+    std::thread::scope(|scope| {
+        let builds =
+            scope.spawn(|| (0..10).for_each(|_| drop(sandbox.ok(&["index", "--rebuild"]))));
+        while !builds.is_finished() {
+            round += 1;
+            sandbox.write("a", format!("edit{round}x\n"));
+            assert_indexed(&mut mcp, &format!("edit{round}x"), &["a:1"]);
+        }
+    });
+    assert_indexed(&mut mcp, &format!("edit{round}x"), &["a:1"]);
+}
+
+#[test]
 fn lost_events_cost_a_new_listing_and_no_result() {
     let sandbox = unlimited(&[("src/old.txt", "needle\n")]);
     let (mut mcp, worker) = (sandbox.mcp(), sandbox.worker_pid());

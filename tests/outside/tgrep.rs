@@ -12,7 +12,7 @@ use serde_json::{Value, json};
 
 use crate::support::mcp::{assert_mentions, places};
 use crate::support::random::{Random, seeds};
-use crate::support::{Mcp, Sandbox, is_running, run, signal, wait_for, wait_until};
+use crate::support::{Mcp, Sandbox, TGREPD, is_running, run, signal, wait_for, wait_until};
 
 struct Rig {
     sandbox: Sandbox,
@@ -247,10 +247,29 @@ fn searches_scan_during_the_first_build() {
         let mut mcp = rig.mcp();
         assert_found(&mut mcp, "scan", &["a.txt:1"]);
         wait_until("the port", || rig.child()["port"].is_number());
+        assert_mentions(&rig.mcp().request("tools/list", json!({})), "tgrep_search");
         assert_eq!(rig.sandbox.status()["roots"][0]["state"], "indexing");
         rig.script(json!({"dialect": dialect}));
         assert_found(&mut rig.ready(), "tgrep", &["a.txt:1"]);
     }
+}
+
+#[test]
+fn a_cold_start_with_a_chatty_child_leaks_nothing_into_the_shims_streams() {
+    let rig = Rig::stand_in(json!({}));
+    let (mut extra, writer) = std::io::pipe().unwrap();
+    let mut command = rig.sandbox.program("sh");
+    command.args(["-c", r#"exec "$0" mcp 7>&2"#, TGREPD]).stderr(writer);
+    let mut mcp = Mcp::start(command.env("TGREP_BIN", &rig.binary).env("TGREP_LOG_LEVEL", "debug"));
+    drop(command);
+    mcp.succeed("tgrep_index", json!({}));
+    // Enough trace lines to fill a pipe that nobody reads.
+    for _ in 0..100 {
+        assert_eq!(mcp.search(json!({"pattern": "x".repeat(2000)}))["engine"], "tgrep");
+    }
+    assert!(mcp.close().success());
+    assert_eq!(std::io::copy(&mut extra, &mut std::io::sink()).unwrap(), 0);
+    assert!(is_running(rig.pid()));
 }
 
 #[test]
