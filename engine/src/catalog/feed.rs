@@ -1,21 +1,25 @@
 //! The recent changes to a catalog, for whatever follows it.
 
-use std::collections::{BTreeSet, VecDeque};
+use std::collections::{BTreeMap, BTreeSet, HashMap};
+use std::ops::Bound;
 
 use crate::path::RelPath;
 
-/// How many changes are remembered.
+/// How many changed paths are remembered.
 const CAPACITY: usize = 50_000;
 
 /// Counts the changes to a catalog's files. It means nothing to another process.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
 pub struct Generation(u64);
 
+/// Keeps only the last change of each path, so editing the same files takes no more memory.
 #[derive(Default)]
 pub(super) struct Feed {
-    /// The last of these made `current`.
-    recent: VecDeque<RelPath>,
+    by_generation: BTreeMap<Generation, RelPath>,
+    by_path: HashMap<RelPath, Generation>,
     current: Generation,
+    /// The latest change that is no longer remembered.
+    forgotten: Generation,
 }
 
 impl Feed {
@@ -24,18 +28,23 @@ impl Feed {
     }
 
     pub(super) fn record(&mut self, path: RelPath) -> Generation {
-        if self.recent.len() == CAPACITY {
-            self.recent.pop_front();
-        }
-        self.recent.push_back(path);
         self.current.0 += 1;
+        if let Some(earlier) = self.by_path.insert(path.clone(), self.current) {
+            self.by_generation.remove(&earlier);
+        }
+        self.by_generation.insert(self.current, path);
+        if self.by_generation.len() > CAPACITY
+            && let Some((generation, oldest)) = self.by_generation.pop_first()
+        {
+            self.by_path.remove(&oldest);
+            self.forgotten = generation;
+        }
         self.current
     }
 
     pub(super) fn since(&self, generation: Generation) -> Option<BTreeSet<RelPath>> {
-        let count = self.current.0.checked_sub(generation.0)?;
-        let start = self.recent.len().checked_sub(count as usize)?;
-        Some(self.recent.range(start..).cloned().collect())
+        let later = self.by_generation.range((Bound::Excluded(generation), Bound::Unbounded));
+        (generation >= self.forgotten).then(|| later.map(|(_, path)| path.clone()).collect())
     }
 }
 
@@ -48,12 +57,15 @@ mod tests {
         let mut feed = Feed::default();
         let start = feed.current();
         let first = feed.record(RelPath::new(b"a"));
-        feed.record(RelPath::new(b"b"));
-        assert_eq!(feed.since(first), Some([RelPath::new(b"b")].into()));
-        for _ in 1..CAPACITY {
-            feed.record(RelPath::new(b"c"));
+        for _ in 0..2 * CAPACITY {
+            feed.record(RelPath::new(b"b"));
         }
-        assert_eq!(feed.since(first).map(|paths| paths.len()), Some(2));
+        assert_eq!(feed.since(start).map(|paths| paths.len()), Some(2));
+        assert_eq!(feed.since(first), Some([RelPath::new(b"b")].into()));
+        for number in 1..CAPACITY {
+            feed.record(RelPath::new(number.to_string().as_bytes()));
+        }
+        assert_eq!(feed.since(first).map(|paths| paths.len()), Some(CAPACITY));
         assert_eq!(feed.since(start), None);
     }
 }
