@@ -223,6 +223,8 @@ fn a_crash_of_the_daemon_leaves_no_server_and_no_trusted_announcement() {
             .to_string();
         rig.sandbox.write(rig.server_folders()[0].join("index/serve.json"), &planted);
         rig.sandbox.write(".tgrep/serve.json", &planted);
+        // The shim may not have seen the daemon go yet, and it sends only reads again.
+        assert_eq!(mcp.find("needle"), ["a.txt:1"]);
         mcp.succeed("tgrep_index", json!({"rebuild": false}));
         assert_found(&mut mcp, "tgrep", &["a.txt:1"]);
         assert!(trap.accept().is_err() && rig.server_folders().len() == 1);
