@@ -185,6 +185,13 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 /// Only for processes that the test itself caused to start.
 pub fn signal(pid: u64, signal: Signal) {
     let _ = rustix::process::kill_process(Pid::from_raw(pid as i32).unwrap(), signal);
+    // Threads stop one by one, and the last could still answer a call.
+    let is_still = |task: fs::DirEntry| {
+        let stat = fs::read_to_string(task.path().join("stat")).unwrap_or_default();
+        stat.is_empty() || stat.contains(") T ") || stat.contains(") Z ")
+    };
+    let tasks = || fs::read_dir(format!("/proc/{pid}/task")).into_iter().flatten().flatten();
+    wait_until("the process to freeze", || signal != Signal::STOP || tasks().all(is_still));
 }
 
 /// A zombie counts as ended.
