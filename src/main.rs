@@ -1,14 +1,16 @@
 //! The command line, and which crate does each command.
 
+mod manual;
+
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
 
 use anyhow::{bail, ensure};
 use clap::builder::PossibleValuesParser;
-use clap::{Parser, Subcommand};
-use tgrepd_client::{self as client, Client, Streams};
-use tgrepd_daemon::{self as daemon, Started, config_edit};
+use clap::{CommandFactory, Parser, Subcommand};
+use tgrepd_client::{self as client, Client, Streams, service};
+use tgrepd_daemon::{self as daemon, Started, Starter, config_edit};
 use tgrepd_proto::{Build, Home, Install, McpOptions};
 
 /// One indexed code-search service per user, shared by every coding agent and terminal
@@ -80,6 +82,12 @@ enum Command {
     Run {
         #[arg(long, hide = true)]
         detached: bool,
+        /// As a login service, installed from this path
+        #[arg(long, hide = true)]
+        service: Option<PathBuf>,
+        /// NAME=VALUE, for a service manager that sets no variables
+        #[arg(long, hide = true)]
+        env: Vec<String>,
     },
     /// Start the daemon in the background
     Start,
@@ -91,6 +99,13 @@ enum Command {
     },
     /// Stop the daemon, and start this build
     Restart,
+    /// Run the daemon as a login service
+    #[command(subcommand)]
+    Service(ServiceCommand),
+    /// Print completions for a shell
+    Completions { shell: clap_complete::Shell },
+    /// Print the man page
+    Man,
     #[command(hide = true)]
     Worker {
         #[arg(long)]
@@ -114,6 +129,34 @@ enum ConfigCommand {
     Unset { key: String },
 }
 
+#[derive(Subcommand)]
+enum ServiceCommand {
+    /// Start the daemon now and at each login; needs no administrator
+    Install {
+        /// Print the definitions, and change nothing
+        #[arg(long)]
+        print: bool,
+        /// Use another system's service manager
+        #[arg(long, hide = true)]
+        manager: Option<service::Kind>,
+    },
+    /// Stop the service and remove it; searches start the daemon by themselves again
+    Uninstall {
+        /// Print what would be removed, and change nothing
+        #[arg(long)]
+        print: bool,
+    },
+    /// Say whether the service is installed and running
+    Status,
+}
+
+const SERVICE_TEMPLATES: service::Templates = service::Templates {
+    systemd_service: include_str!("../systemd/tgrepd.service"),
+    systemd_socket: include_str!("../systemd/tgrepd.socket"),
+    launchd_agent: include_str!("../launchd/tgrepd.plist"),
+    windows_task: include_str!("../windows/tgrepd-task.xml"),
+};
+
 fn main() -> ExitCode {
     let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
     match run(Cli::parse().command) {
@@ -127,6 +170,12 @@ fn main() -> ExitCode {
 }
 
 fn run(command: Command) -> anyhow::Result<ExitCode> {
+    if let Command::Run { env, .. } = &command {
+        for (name, value) in env.iter().filter_map(|variable| variable.split_once('=')) {
+            // SAFETY: no other thread has started.
+            unsafe { std::env::set_var(name, value) };
+        }
+    }
     // Kept as text in the binary, where the upgrade test changes it to make a newer build.
     let built_at = std::hint::black_box(env!("TGREPD_BUILT_AT")).parse()?;
     let install = Install::find(Build { version: env!("CARGO_PKG_VERSION").into(), built_at })?;
@@ -148,11 +197,23 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Start => client::start(&client)?,
         Command::Stop { hold } => client::stop(&client, hold)?,
         Command::Restart => client::restart(&client)?,
-        Command::Run { detached } => {
-            if daemon::run(client.install, detached)? == Started::AnotherIsRunning && !detached {
+        Command::Run { service: Some(path), .. } => {
+            _ = daemon::run(client.install, Starter::Service(path))?
+        }
+        Command::Run { .. } if service::is_installed(&client.install.home) => {
+            bail!(
+                "a login service runs the daemon; use `tgrepd start`, or `tgrepd service uninstall`"
+            );
+        }
+        Command::Run { detached: true, .. } => _ = daemon::run(client.install, Starter::Client)?,
+        Command::Run { .. } => {
+            if daemon::run(client.install, Starter::Terminal)? == Started::AnotherIsRunning {
                 bail!("a daemon is already running; `tgrepd stop` ends it");
             }
         }
+        Command::Service(command) => return login_service(&client, command),
+        Command::Completions { shell } => manual::completions(Cli::command(), shell)?,
+        Command::Man => manual::man_page(Cli::command())?,
         Command::Worker { build, root, index_file, build_queue, max_watches } => {
             let own = client.install.build.to_string();
             ensure!(
@@ -161,6 +222,25 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             );
             tgrepd_worker::run(root, index_file, build_queue, max_watches)?;
         }
+    }
+    Ok(ExitCode::SUCCESS)
+}
+
+fn login_service(client: &Client, command: ServiceCommand) -> anyhow::Result<ExitCode> {
+    match command {
+        ServiceCommand::Install { print, manager } => {
+            service::install(
+                client,
+                &SERVICE_TEMPLATES,
+                manager.unwrap_or(service::Kind::NATIVE),
+                print,
+            )?;
+        }
+        ServiceCommand::Uninstall { .. } if !service::is_installed(&client.install.home) => {
+            println!("No login service is installed.");
+        }
+        ServiceCommand::Uninstall { print } => service::uninstall(client, print)?,
+        ServiceCommand::Status => return service::status(client),
     }
     Ok(ExitCode::SUCCESS)
 }

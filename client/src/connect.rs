@@ -1,6 +1,7 @@
 //! Reaches the daemon: connects to it, starts it, replaces an older one, or does without.
 
 use std::collections::BTreeMap;
+use std::fs::{File, TryLockError};
 use std::io::{self, BufRead, BufReader, ErrorKind, Read, Write};
 use std::path::{Path, PathBuf};
 use std::thread;
@@ -19,7 +20,7 @@ const HELLO_TIMEOUT: Duration = Duration::from_secs(3);
 /// A daemon that owes an answer and is silent for this long is asked whether it is still there.
 const DOUBT_AFTER: Duration = Duration::from_secs(2);
 /// How long an old daemon may take to give way to a new one.
-const START_TIMEOUT: Duration = Duration::from_secs(6);
+pub(crate) const START_TIMEOUT: Duration = Duration::from_secs(6);
 const READ_BUFFER: usize = 64 << 10;
 
 pub type Streams = (Box<dyn Read + Send>, Box<dyn Write + Send>);
@@ -74,6 +75,7 @@ impl Client {
             build: self.install.build.clone(),
             dialect,
             may_replace: true,
+            program: self.install.program.to_string_lossy().into_owned(),
             pid: std::process::id(),
             cwd: std::env::current_dir().unwrap_or_default().to_string_lossy().into_owned(),
             settings,
@@ -83,7 +85,16 @@ impl Client {
 
     /// Connects to the daemon if one is running, and neither starts nor replaces it.
     pub(crate) fn connect_if_running(&self) -> io::Result<Option<Connection>> {
+        // A service manager listens in the daemon's absence, and would start it.
+        if crate::service::is_installed(&self.install.home) && !self.is_lock_held() {
+            return Ok(None);
+        }
         self.dial(&ClientHello { may_replace: false, ..self.hello(Dialect::Cli) }, &[])
+    }
+
+    fn is_lock_held(&self) -> bool {
+        let lock = File::open(self.install.home.lock_file());
+        lock.is_ok_and(|lock| matches!(lock.try_lock_shared(), Err(TryLockError::WouldBlock)))
     }
 
     /// `first` follows the hello without waiting for the answer to it, which saves a round trip.
@@ -131,8 +142,8 @@ impl Client {
     /// For a daemon that is frozen. Returns its process id once it has ended.
     pub(crate) fn kill_daemon(&self) -> io::Result<u32> {
         let mut socket = Socket::connect(&self.install.home, HELLO_TIMEOUT)?;
-        let pid = socket.kill_listener()?;
-        socket.set_timeout(Some(START_TIMEOUT));
+        let pid = socket.kill_listener(&self.install.home)?;
+        socket.set_timeout(START_TIMEOUT);
         drain(&mut socket).map(|()| pid)
     }
 
@@ -153,7 +164,7 @@ impl Client {
                 // If this fails, the daemon says so when the program is needed.
                 let _ = self.install.home.permit(Path::new(program));
             }
-            socket.set_timeout(Some(HELLO_TIMEOUT));
+            socket.set_timeout(HELLO_TIMEOUT);
             greet((Box::new(socket.clone()), Box::new(socket.clone())), Some(socket), hello, first)
         });
         match greeted {
@@ -177,7 +188,7 @@ fn greet(
     output.write_all(&[&codec::json_line(hello)?, first].concat())?;
     let mut input = BufReader::with_capacity(READ_BUFFER, input);
     let daemon = codec::read_json_line(&mut input)?;
-    socket.iter().for_each(|socket| socket.set_timeout(Some(DOUBT_AFTER)));
+    socket.iter().for_each(|socket| socket.set_timeout(DOUBT_AFTER));
     Ok(Connection { input, output, daemon, socket })
 }
 
@@ -223,7 +234,7 @@ impl Connection {
 
     /// A stopping daemon closes its connections last of all.
     pub(crate) fn wait_until_closed(&mut self) -> io::Result<()> {
-        self.socket.iter().for_each(|socket| socket.set_timeout(Some(START_TIMEOUT)));
+        self.socket.iter().for_each(|socket| socket.set_timeout(START_TIMEOUT));
         drain(&mut self.input)
     }
 }

@@ -9,7 +9,7 @@ use tgrepd_proto::status::{Health, RootState, Status};
 use tgrepd_proto::{Dialect, printable};
 
 use crate::connect::{Client, Connection};
-use crate::status;
+use crate::{service, status};
 
 /// An index takes about a seventh of its text, so less than this is soon used up.
 const LOW_DISK_BYTES: u64 = 64 << 20;
@@ -21,6 +21,9 @@ pub fn doctor(client: &Client) -> anyhow::Result<ExitCode> {
     let home = &client.install.home;
     let (daemon, connection) = daemon(client);
     let mut findings: Vec<Finding> = vec![("daemon".into(), daemon)];
+
+    let service = service::installed(home);
+    findings.extend(service.map(|service| ("service".into(), service::health(&*service))));
 
     // With no daemon, the stand-in can still judge the settings.
     let mut connection = connection
@@ -74,8 +77,9 @@ fn daemon(client: &Client) -> (Result<String, String>, Option<Connection>) {
         ),
         Ok(None) => (Ok("not running; the next search starts it".into()), None),
         Ok(Some(connection)) if connection.daemon.build != *own => {
+            let remedy = if connection.daemon.is_service { "service install" } else { "restart" };
             let problem = format!(
-                "it is build {}, and this is {own}. Run `tgrepd restart`.",
+                "it is build {}, and this is {own}. Run `tgrepd {remedy}`.",
                 connection.daemon.build
             );
             (Err(problem), Some(connection))

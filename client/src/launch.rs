@@ -1,9 +1,14 @@
 //! Starts a daemon that owes nothing to the client that happened to start it.
 
 use std::io::{self, Read};
-use std::process::{Command, Stdio};
+use std::process::{Child, Command, Stdio};
+use std::time::{Duration, Instant};
 
 use tgrepd_proto::Install;
+
+use crate::connect::START_TIMEOUT;
+use crate::socket::Socket;
+use crate::{program, service};
 
 /// Whose `TGREP_*` variables the daemon gets.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -16,7 +21,25 @@ pub(crate) enum Variables {
 
 /// Returns once the new daemon is listening, or has found that another one holds the lock.
 pub(crate) fn launch(install: &Install, variables: Variables) -> io::Result<()> {
-    let mut command = Command::new(&install.program);
+    program::place_program(install)?;
+    let Some(service) = service::installed(&install.home) else {
+        return run_detached(install, variables);
+    };
+    let failed = |why: String| {
+        let advice =
+            "`tgrepd service install` mends it, and `tgrepd service uninstall` does without";
+        io::Error::other(format!("the {} did not start: {why}. {advice}", service.describe()))
+    };
+    service.start().map_err(|error| failed(error.to_string()))?;
+    match wait_until(|| Socket::connect(&install.home, START_TIMEOUT).is_ok()) {
+        true => Ok(()),
+        false => Err(failed("it does not listen".into())),
+    }
+}
+
+fn run_detached(install: &Install, variables: Variables) -> io::Result<()> {
+    let program = if cfg!(windows) { &program::stable_program(install) } else { &install.program };
+    let mut command = Command::new(program);
     command
         .args(["run", "--detached"])
         .stdin(Stdio::null())
@@ -31,8 +54,7 @@ pub(crate) fn launch(install: &Install, variables: Variables) -> io::Result<()> 
     if let Some(home) = &install.home.custom {
         command.env("TGREPD_HOME", home);
     }
-    detach(&mut command);
-    let mut child = command.spawn()?;
+    let mut child = spawn_detached(&mut command)?;
     let mut complaint = String::new();
     child.stderr.take().map_or(Ok(0), |mut stderr| stderr.read_to_string(&mut complaint))?;
     if cfg!(unix) {
@@ -47,7 +69,7 @@ pub(crate) fn launch(install: &Install, variables: Variables) -> io::Result<()> 
 /// Harnesses end their servers by process group or by parentage, and wait for inherited pipes
 /// to close. So the daemon is a grandchild in a session of its own, with no other descriptors.
 #[cfg(unix)]
-fn detach(command: &mut Command) {
+fn spawn_detached(command: &mut Command) -> io::Result<Child> {
     let leave_parent = || {
         rustix::process::setsid()?;
         close_fds::set_fds_cloexec(3, &[]);
@@ -60,15 +82,49 @@ fn detach(command: &mut Command) {
         }
     };
     // SAFETY: the closure calls only functions that are safe between `fork` and `exec`.
-    unsafe { std::os::unix::process::CommandExt::pre_exec(command, leave_parent) };
+    unsafe { std::os::unix::process::CommandExt::pre_exec(command, leave_parent) }.spawn()
 }
 
 #[cfg(windows)]
-fn detach(command: &mut Command) {
-    const CREATE_NEW_PROCESS_GROUP: u32 = 0x200;
-    const CREATE_NO_WINDOW: u32 = 0x0800_0000;
+fn spawn_detached(command: &mut Command) -> io::Result<Child> {
+    use std::os::windows::io::AsRawHandle;
+    use std::os::windows::process::CommandExt;
+
+    use windows_sys::Win32::Foundation::{HANDLE_FLAG_INHERIT, SetHandleInformation};
+    use windows_sys::Win32::System::Threading::{
+        CREATE_BREAKAWAY_FROM_JOB, CREATE_NEW_PROCESS_GROUP, CREATE_NO_WINDOW,
+    };
+
+    // A child gets every inheritable handle, and a harness waits for these to close.
+    for handle in
+        [io::stdin().as_raw_handle(), io::stdout().as_raw_handle(), io::stderr().as_raw_handle()]
+    {
+        // SAFETY: it only changes a flag, and fails on a handle that is not open.
+        unsafe { SetHandleInformation(handle, HANDLE_FLAG_INHERIT, 0) };
+    }
+    let flags = CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW;
+    // A harness's job may forbid leaving it. The daemon then ends with that harness.
+    let outside_job = command.creation_flags(flags | CREATE_BREAKAWAY_FROM_JOB).spawn();
+    outside_job.or_else(|_| command.creation_flags(flags).spawn())
+}
+
+/// Windows gives a console to a child whose parent has none.
+pub(crate) fn hide_window(_command: &mut Command) {
+    #[cfg(windows)]
     std::os::windows::process::CommandExt::creation_flags(
-        command,
-        CREATE_NEW_PROCESS_GROUP | CREATE_NO_WINDOW,
+        _command,
+        windows_sys::Win32::System::Threading::CREATE_NO_WINDOW,
     );
+}
+
+/// Gives a service manager time to do what it has promised, and returns whether it did.
+pub(crate) fn wait_until(mut is_done: impl FnMut() -> bool) -> bool {
+    let deadline = Instant::now() + START_TIMEOUT;
+    while !is_done() {
+        if Instant::now() > deadline {
+            return false;
+        }
+        std::thread::sleep(Duration::from_millis(5));
+    }
+    true
 }

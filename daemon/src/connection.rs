@@ -1,6 +1,7 @@
 //! The exchange of hellos that opens every connection.
 
 use std::io;
+use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,6 +11,7 @@ use tokio::io::{
 };
 use tokio::time::timeout;
 
+use crate::server::Starter;
 use crate::state::Daemon;
 use crate::{cli, mcp, tools};
 
@@ -33,6 +35,7 @@ pub(crate) async fn serve(
         protocol: PROTOCOL,
         build: daemon.install.build.clone(),
         pid: std::process::id(),
+        is_service: matches!(daemon.starter, Starter::Service(_)),
         capabilities: ["cli", "mcp"].map(String::from).into(),
         read_only_tools: tools::ALL
             .iter()
@@ -68,7 +71,14 @@ async fn read_hello(input: &mut (impl AsyncBufRead + Unpin)) -> io::Result<Clien
 
 fn greet(daemon: &Daemon, hello: &ClientHello) -> Welcome {
     let own = &daemon.install.build;
-    if hello.may_replace && hello.build.is_newer_than(own) {
+    // A service would only be started again from its own path.
+    let is_next = || match &daemon.starter {
+        Starter::Service(path) => {
+            path.canonicalize().ok() == Path::new(&hello.program).canonicalize().ok()
+        }
+        Starter::Terminal | Starter::Client => true,
+    };
+    if hello.may_replace && hello.build.is_newer_than(own) && is_next() {
         tracing::info!(build = hello.build.to_string(), "giving way to a newer build");
         daemon.stopping.cancel();
     }

@@ -16,6 +16,7 @@ mod dispatch;
 mod git;
 mod housekeeping;
 mod limits;
+mod listener;
 mod logging;
 mod mcp;
 mod roots;
@@ -24,8 +25,9 @@ mod session;
 mod settings;
 mod state;
 mod status;
+mod system;
 mod tools;
 mod wire;
 
-pub use server::{Started, run, serve_privately};
+pub use server::{Started, Starter, run, serve_privately};
 pub use tools::TOOL_SETS;

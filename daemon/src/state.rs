@@ -14,11 +14,13 @@ use crate::config::{ConfigFile, Derived};
 use crate::counters::Tally;
 use crate::limits::{Party, RateLimit, Slots};
 use crate::roots::Roots;
+use crate::server::Starter;
 use crate::session::Session;
 use crate::settings::{self, DaemonSettings, Variables};
 
 pub(crate) struct Daemon {
     pub(crate) install: Install,
+    pub(crate) starter: Starter,
     /// Set when this serves one client in that client's own process, and says why. It then
     /// starts no children.
     pub(crate) private_because: Option<String>,
@@ -37,10 +39,15 @@ pub(crate) struct Daemon {
 }
 
 impl Daemon {
-    pub(crate) fn new(install: Install, private_because: Option<String>) -> Arc<Daemon> {
+    pub(crate) fn new(
+        install: Install,
+        starter: Starter,
+        private_because: Option<String>,
+    ) -> Arc<Daemon> {
         Arc::new(Daemon {
             config: ConfigFile::new(install.home.config_file()),
             install,
+            starter,
             private_because,
             started: Instant::now(),
             roots: Roots::default(),

@@ -32,6 +32,7 @@ fn a_damaged_hello_is_refused_or_understood() {
         build: build.clone(),
         dialect: Dialect::Mcp,
         may_replace: true,
+        program: "/bin/tgrepd".into(),
         pid: 1,
         cwd: "/a".into(),
         settings,

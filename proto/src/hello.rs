@@ -60,6 +60,9 @@ pub struct ClientHello {
     /// Whether the client will start a daemon of its own build if this one gives way.
     #[serde(default)]
     pub may_replace: bool,
+    /// The client's own file. A service gives way only to a build at its own path.
+    #[serde(default)]
+    pub program: String,
     #[serde(default)]
     pub pid: u32,
     pub cwd: String,
@@ -95,6 +98,9 @@ pub struct DaemonHello {
     pub protocol: u32,
     pub build: Build,
     pub pid: u32,
+    /// Whether a login service started it.
+    #[serde(default)]
+    pub is_service: bool,
     #[serde(default)]
     pub capabilities: Vec<String>,
     /// A shim may send a call to these again if the daemon stops before it answers.

@@ -69,11 +69,37 @@ impl Home {
         self.run_folder().join("daemon.lock")
     }
 
+    /// The last daemon's process id. It only confirms what the system says of a connection.
+    pub fn pid_file(&self) -> PathBuf {
+        self.run_folder().join("daemon.pid")
+    }
+
+    /// On Windows, holds the copy of the program that the daemon and shims run from.
+    pub fn program_folder(&self) -> PathBuf {
+        self.state.join("bin")
+    }
+
+    /// The definition of the Windows logon task.
+    pub fn task_file(&self) -> PathBuf {
+        self.state.join("tgrepd-task.xml")
+    }
+
+    /// Each home has a service of its own.
+    pub fn service_name(&self) -> String {
+        match self.custom {
+            None => "tgrepd".into(),
+            Some(_) => format!("tgrepd-{:08x}", key(&self.real_run_folder()) as u32),
+        }
+    }
+
     /// The same for every spelling of the home, once the run folder exists.
-    pub fn socket_path(&self) -> PathBuf {
+    fn real_run_folder(&self) -> PathBuf {
         let folder = self.run_folder();
-        let folder = folder.canonicalize().unwrap_or(folder);
-        let key = || xxhash_rust::xxh3::xxh3_64(folder.as_os_str().as_encoded_bytes());
+        folder.canonicalize().unwrap_or(folder)
+    }
+
+    pub fn socket_path(&self) -> PathBuf {
+        let folder = self.real_run_folder();
         #[cfg(unix)]
         {
             /// macOS takes 103 bytes and Linux 107.
@@ -82,16 +108,24 @@ impl Home {
             if socket.as_os_str().len() <= MAX_SOCKET_PATH {
                 return socket;
             }
-            format!("/tmp/tgrepd-{}/{:016x}.sock", rustix::process::geteuid().as_raw(), key())
-                .into()
+            format!(
+                "/tmp/tgrepd-{}/{:016x}.sock",
+                rustix::process::geteuid().as_raw(),
+                key(&folder)
+            )
+            .into()
         }
         #[cfg(windows)]
-        format!(r"\\.\pipe\tgrepd-{:016x}", key()).into()
+        format!(r"\\.\pipe\tgrepd-{:016x}", key(&folder)).into()
     }
 
     pub fn socket_name(&self) -> io::Result<Name<'static>> {
         self.socket_path().to_fs_name::<GenericFilePath>()
     }
+}
+
+fn key(folder: &Path) -> u64 {
+    xxhash_rust::xxh3::xxh3_64(folder.as_os_str().as_encoded_bytes())
 }
 
 /// Makes a folder that only this user can enter, or refuses one that is someone else's.

@@ -10,6 +10,7 @@ mod message;
 mod permit;
 pub mod status;
 mod text;
+pub mod user;
 
 pub use error::{ErrorCode, Failure};
 pub use hello::{Build, ClientHello, DaemonHello, Dialect, Install, McpOptions, PROTOCOL, Welcome};

@@ -2,11 +2,11 @@
 
 use std::fs::{self, File};
 use std::os::unix::fs::FileExt;
-use std::path::Path;
 
 use rustix::process::Signal;
 use serde_json::json;
 
+use crate::builds::install_newer_build;
 use crate::support::mcp::{assert_mentions, places};
 use crate::support::{Mcp, Sandbox, TGREPD, is_running, run, signal, wait_until};
 
@@ -149,17 +149,6 @@ fn clients_of_a_frozen_daemon_scan_and_restart_replaces_it() {
     });
     assert!(sandbox.ok(&["restart"]).contains("was killed"));
     assert!(!is_running(daemon) && sandbox.daemon_pid() != daemon);
-}
-
-/// This binary, with a later build time in it.
-fn install_newer_build(sandbox: &Sandbox, path: &Path) {
-    let (stamp, staged) = (env!("TGREPD_BUILT_AT").as_bytes(), sandbox.top.join("staged"));
-    let mut program = fs::read(TGREPD).unwrap();
-    let at = program.windows(stamp.len()).position(|bytes| bytes == stamp).unwrap();
-    program[at] = b'9';
-    fs::write(&staged, program).unwrap();
-    // Copied by another process: a file that this one has open for writing cannot be run.
-    assert_eq!(run(sandbox.program("install").arg(staged).arg(path)).code, 0);
 }
 
 #[test]

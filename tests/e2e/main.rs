@@ -1,5 +1,7 @@
 //! The real binary, end to end. Nothing here needs another program.
 
+#[path = "../support/builds.rs"]
+mod builds;
 #[path = "../support/mod.rs"]
 mod support;
 
@@ -14,5 +16,6 @@ mod property;
 mod protocol;
 mod resources;
 mod search_tool;
+mod service;
 mod settings;
 mod upkeep_commands;

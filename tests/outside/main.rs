@@ -1,10 +1,13 @@
 //! Tests against other people's programs. A missing program fails them: `.ci/run` shows how to
 //! install each one.
 
+#[path = "../support/builds.rs"]
+mod builds;
 #[path = "../support/mod.rs"]
 mod support;
 
 mod clients;
 mod ripgrep;
 mod system;
+mod systemd;
 mod tgrep;

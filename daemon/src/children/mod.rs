@@ -1,5 +1,7 @@
 //! The daemon's child processes.
 
+#[cfg(all(unix, any(test, not(target_os = "linux"))))]
+mod guard;
 mod process;
 mod supervisor;
 mod tgrep;

@@ -15,12 +15,21 @@ pub(super) fn spawn(
     is_worth_logging: fn(&str) -> bool,
 ) -> io::Result<Child> {
     command.stderr(Stdio::piped()).kill_on_drop(true);
-    // Ctrl-C at `tgrepd run` is for the daemon, which then stops its children itself.
-    #[cfg(unix)]
-    command.process_group(0);
+    command.env_remove("NOTIFY_SOCKET");
+    // Each gets a group apart from ours, since Ctrl-C at `tgrepd run` is for the daemon alone.
+    #[cfg(windows)]
+    command.creation_flags(windows_sys::Win32::System::Threading::CREATE_NEW_PROCESS_GROUP);
+    #[cfg(all(unix, not(target_os = "linux")))]
+    {
+        use std::sync::LazyLock;
+        static GUARD: LazyLock<parking_lot::Mutex<super::guard::Guard>> =
+            LazyLock::new(Default::default);
+        command.process_group(GUARD.lock().group()?);
+    }
     #[cfg(target_os = "linux")]
     {
         use rustix::process::{Signal, getpid, getppid, set_parent_process_death_signal};
+        command.process_group(0);
         let daemon = getpid();
         let die_with_daemon = move || {
             set_parent_process_death_signal(Some(Signal::KILL))?;
