@@ -45,6 +45,14 @@ fn render(client: &Client, as_json: bool) -> anyhow::Result<String> {
     Ok(if as_json { format!("{json}\n") } else { describe(&serde_json::from_str(&json)?) })
 }
 
+impl Client {
+    /// `None` if no daemon is running.
+    pub fn running_status(&self) -> anyhow::Result<Option<Status>> {
+        let Some(mut connection) = self.connect_if_running()? else { return Ok(None) };
+        Ok(Some(serde_json::from_str(&ask(self, &mut connection)?)?))
+    }
+}
+
 /// The status, as JSON.
 pub(crate) fn ask(client: &Client, connection: &mut Connection) -> anyhow::Result<String> {
     connection.send(&Request::Status)?;

@@ -42,8 +42,16 @@ pub(crate) fn is_deleted(root: &Path) -> bool {
     )
 }
 
-/// Deletes the indexes of deleted roots, and then the least recently used until the rest fit.
-pub(crate) fn collect(index_root: &Path, max_bytes: u64, open: &[PathBuf]) {
+pub fn has_indexes(index_root: &Path) -> bool {
+    !recognized(index_root).is_empty()
+}
+
+pub fn delete_indexes(index_root: &Path) {
+    collect(index_root, 0, &[]);
+}
+
+/// The last use, size and root of each index.
+fn recognized(index_root: &Path) -> Vec<(SystemTime, u64, PathBuf)> {
     let recognize = |entry: fs::DirEntry| {
         let marker = entry.path().join(MARKER);
         let used: SystemTime =
@@ -51,7 +59,12 @@ pub(crate) fn collect(index_root: &Path, max_bytes: u64, open: &[PathBuf]) {
         let root = fs::read(marker).ok()?.to_path_lossy().into_owned();
         (folder_of(index_root, &root) == entry.path()).then(|| (used, size_of(&entry.path()), root))
     };
-    let mut caches: Vec<_> = entries(index_root).filter_map(recognize).collect();
+    entries(index_root).filter_map(recognize).collect()
+}
+
+/// Deletes the indexes of deleted roots, and then the least recently used until the rest fit.
+pub(crate) fn collect(index_root: &Path, max_bytes: u64, open: &[PathBuf]) {
+    let mut caches = recognized(index_root);
     caches.sort_by_cached_key(|(used, _, root)| (!is_deleted(root), *used));
     let mut total: u64 = caches.iter().map(|(_, size, _)| size).sum();
     for (_, size, root) in caches {

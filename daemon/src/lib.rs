@@ -29,5 +29,6 @@ mod system;
 mod tools;
 mod wire;
 
+pub use cache::{delete_indexes, has_indexes};
 pub use server::{Started, Starter, run, serve_privately};
 pub use tools::TOOL_SETS;
