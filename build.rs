@@ -3,7 +3,7 @@
 use std::time::{SystemTime, UNIX_EPOCH};
 
 fn main() {
-    for source in ["Cargo.lock", "src", "client", "daemon", "engine", "proto", "worker"] {
+    for source in ["Cargo.lock", "src", "client", "daemon", "engine", "proto", "setup", "worker"] {
         println!("cargo::rerun-if-changed={source}");
     }
     println!("cargo::rerun-if-env-changed=SOURCE_DATE_EPOCH");

@@ -73,6 +73,8 @@ enum Command {
         #[arg(short, long)]
         follow: bool,
     },
+    #[command(flatten)]
+    Setup(tgrepd_setup::Command),
     /// Find what is wrong, and say how to mend it
     Doctor,
     /// Read or change config.toml; a running daemon follows it
@@ -192,6 +194,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Status { json, watch: false } => client::status(&client, json)?,
         Command::Status { json, watch: true } => client::watch_status(&client, json)?,
         Command::Logs { lines, follow } => client::logs(&client.install.home, lines, follow)?,
+        Command::Setup(command) => return tgrepd_setup::run(&client, command),
         Command::Doctor => return client::doctor(&client),
         Command::Config(command) => config(&client.install.home, command)?,
         Command::Start => client::start(&client)?,

@@ -18,4 +18,5 @@ mod resources;
 mod search_tool;
 mod service;
 mod settings;
+mod setup;
 mod upkeep_commands;
