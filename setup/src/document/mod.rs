@@ -22,11 +22,16 @@ trait Syntax {
     fn text(&self) -> String;
 }
 
+type Parse = fn(&str) -> anyhow::Result<Box<dyn Syntax>>;
+
 pub(crate) struct Document {
+    parse: Parse,
     syntax: Box<dyn Syntax>,
     mark: &'static str,
     /// The text that was parsed, without the mark.
     source: String,
+    /// The source as the library prints it. TOML's drops CRs, and regroups and respells dotted keys.
+    echo: String,
     value: Value,
     is_edited: bool,
 }
@@ -36,12 +41,14 @@ impl Document {
     pub(crate) fn parse(path: &Path, text: &str) -> anyhow::Result<Document> {
         let mark = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };
         let source = text[mark.len()..].to_owned();
-        let syntax: Box<dyn Syntax> = if path.extension().is_some_and(|name| name == "toml") {
-            Box::new(toml::parse(&source)?)
+        let parse: Parse = if path.extension().is_some_and(|name| name == "toml") {
+            |text| Ok(Box::new(toml::parse(text)?))
         } else {
-            Box::new(json::parse(&source)?)
+            |text| Ok(Box::new(json::parse(text)?))
         };
-        Ok(Document { value: syntax.value(), syntax, mark, source, is_edited: false })
+        let syntax = parse(&source)?;
+        let (value, echo) = (syntax.value(), syntax.text());
+        Ok(Document { parse, syntax, mark, source, echo, value, is_edited: false })
     }
 
     /// Null if there is no such value.
@@ -93,10 +100,13 @@ impl Document {
     }
 
     pub(crate) fn text(&self) -> String {
-        let text = match self.is_edited {
-            true => with_line_endings_of(&self.source, &self.syntax.text()),
-            false => self.source.clone(),
-        };
+        if !self.is_edited {
+            return format!("{}{}", self.mark, self.source);
+        }
+        let printed = self.syntax.text();
+        let is_right = |text: &String| (self.parse)(text).is_ok_and(|it| it.value() == self.value);
+        let text = Some(patch(&self.source, &self.echo, &printed)).filter(is_right);
+        let text = text.unwrap_or_else(|| patch(&self.source, &self.source, &printed));
         format!("{}{text}", self.mark)
     }
 
@@ -120,18 +130,23 @@ fn substance(value: &Value) -> Option<Value> {
     }
 }
 
-/// Lines before and after the edit keep their own endings. The others get the first line's.
-fn with_line_endings_of(old: &str, new: &str) -> String {
+/// Changes in `source` only the lines in which `new` differs from `old`. They get the first
+/// line's ending.
+fn patch(source: &str, old: &str, new: &str) -> String {
     fn bare(line: &str) -> Option<&str> {
         line.strip_suffix("\r\n").or_else(|| line.strip_suffix('\n'))
     }
     let is_same = |(a, b): &(&&str, &&str)| bare(a).is_some() && bare(a) == bare(b) || a == b;
-    let [old, new] = [old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
-    let head = old.iter().zip(&new).take_while(is_same).count();
-    let tail = old[head..].iter().rev().zip(new[head..].iter().rev()).take_while(is_same).count();
-    let ending = if old.first().is_some_and(|line| line.ends_with("\r\n")) { "\r\n" } else { "\n" };
+    let whole_lines = source.matches('\n').count();
+    let [source, old, new] =
+        [source, old, new].map(|text| text.split_inclusive('\n').collect::<Vec<_>>());
+    let head = old.iter().zip(&new).take(whole_lines).take_while(is_same).count();
+    let tail = old[head..].iter().rev().zip(new[head..].iter().rev());
+    let tail = tail.take(source.len() - head).take_while(is_same).count();
+    let is_crlf = source.first().is_some_and(|line| line.ends_with("\r\n"));
+    let ending = if is_crlf { "\r\n" } else { "\n" };
     let edited = new[head..new.len() - tail]
         .iter()
         .map(|line| bare(line).map_or(line.to_string(), |line| format!("{line}{ending}")));
-    old[..head].concat() + &edited.collect::<String>() + &old[old.len() - tail..].concat()
+    source[..head].concat() + &edited.collect::<String>() + &source[source.len() - tail..].concat()
 }

@@ -39,6 +39,16 @@ fn layout_link_and_permissions_survive() {
 }
 
 #[test]
+fn dotted_keys_keep_their_order_and_spelling() {
+    let sandbox = Sandbox::new();
+    let text = "a.b = 1\nc = 2\na.d = 3\n[\"x\".y]\nk=1\n[x.z]\nk=2\n";
+    let config = write_at_home(&sandbox, TOML.1, text);
+    sandbox.ok(&["setup", "codex"]);
+    let edited = read(&sandbox, &config);
+    assert!(edited.starts_with(&format!("{text}\n[mcp_servers.tgrepd]\n")), "{edited}");
+}
+
+#[test]
 fn comments_above_a_removed_table_stay() {
     let sandbox = Sandbox::new();
     for after in ["", "[z]\r\nb = 2\n"] {
