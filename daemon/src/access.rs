@@ -3,6 +3,7 @@
 use std::io;
 use std::path::{Path, PathBuf};
 
+use tgrepd_engine::real_path;
 use tgrepd_proto::{Dialect, ErrorCode, Failure, printable};
 
 use crate::git;
@@ -143,12 +144,11 @@ pub(crate) fn shown(path: &Path) -> String {
 
 /// Resolves as much of `path` as exists, and says why the rest does not.
 fn resolve(path: &Path) -> (PathBuf, Option<io::Error>) {
-    let error = match dunce::canonicalize(path) {
+    let error = match real_path(path) {
         Ok(real) => return (real, None),
         Err(error) => error,
     };
-    let existing = |folder: &Path| {
-        Some(dunce::canonicalize(folder).ok()?.join(path.strip_prefix(folder).ok()?))
-    };
+    let existing =
+        |folder: &Path| Some(real_path(folder).ok()?.join(path.strip_prefix(folder).ok()?));
     (path.ancestors().skip(1).find_map(existing).unwrap_or_else(|| path.to_owned()), Some(error))
 }

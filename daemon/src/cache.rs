@@ -7,6 +7,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use bstr::{ByteSlice, ByteVec};
+use tgrepd_engine::remove_saved_index;
 use tgrepd_proto::make_private_folder;
 
 use crate::access::shown;
@@ -14,7 +15,6 @@ use crate::access::shown;
 /// Holds the root's path. It is written whenever the root is opened, so its time is the last use.
 const MARKER: &str = "root";
 const INDEX: &str = "base.idx";
-const PARTIAL_INDEX: &str = "base.partial";
 pub(crate) const TGREP_PREFIX: &str = "tgrep-";
 
 /// A readable name, and a hash so that no two roots share one.
@@ -72,7 +72,8 @@ pub(crate) fn collect(index_root: &Path, max_bytes: u64, open: &[PathBuf]) {
             tracing::info!(root = shown(&root), bytes = size, "deleting an index");
             let folder = folder_of(index_root, &root);
             remove_abandoned_tgreps(&folder);
-            let _ = [INDEX, PARTIAL_INDEX, MARKER].map(|name| fs::remove_file(folder.join(name)));
+            remove_saved_index(&index_file(&folder));
+            let _ = fs::remove_file(folder.join(MARKER));
             let _ = fs::remove_dir(folder);
             total -= size;
         }

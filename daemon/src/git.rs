@@ -3,6 +3,8 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
+use tgrepd_engine::real_path;
+
 pub(crate) fn is_work_tree(folder: &Path) -> bool {
     folder.join(".git").exists()
 }
@@ -12,7 +14,7 @@ fn follow(file: &Path, prefix: &str, base: &Path) -> Option<PathBuf> {
     // A pipe in a searched tree must not block the daemon, nor a huge file fill its memory.
     fs::metadata(file).ok().filter(|metadata| metadata.is_file() && metadata.len() < 8192)?;
     let text = fs::read_to_string(file).ok()?;
-    dunce::canonicalize(base.join(text.strip_prefix(prefix)?.trim())).ok()
+    real_path(base.join(text.strip_prefix(prefix)?.trim())).ok()
 }
 
 /// The repository of a linked worktree. A `.git` file can claim anything, so the repository must

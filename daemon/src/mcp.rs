@@ -183,12 +183,52 @@ fn folders(answer: ListRootsResult) -> Vec<PathBuf> {
     answer.roots.iter().filter_map(|root| local_path(&root.uri)).collect()
 }
 
-/// The path in a `file:` URI that names this machine.
+/// The path in a `file:` URI that names this machine, or on Windows a share.
 fn local_path(uri: &str) -> Option<PathBuf> {
-    let path = ["file://localhost", "file://", "file:"]
-        .iter()
-        .find_map(|start| uri.strip_prefix(start))?;
-    let path = percent_encoding::percent_decode_str(path).decode_utf8().ok()?;
-    let path = PathBuf::from(if cfg!(windows) { path.strip_prefix('/')? } else { &path });
-    path.is_absolute().then_some(path)
+    Some(PathBuf::from(path_in(uri, cfg!(windows))?)).filter(|path| path.is_absolute())
+}
+
+fn path_in(uri: &str, is_windows: bool) -> Option<String> {
+    let (_, rest) =
+        uri.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"))?;
+    let rest = percent_encoding::percent_decode_str(rest).decode_utf8().ok()?;
+    let rest = if is_windows { rest.replace('\\', "/") } else { rest.into_owned() };
+    let (host, path) = match rest.strip_prefix("//") {
+        Some(rest) => rest.split_at(rest.find('/')?),
+        None => ("", &*rest),
+    };
+    let is_local = host.is_empty() || host.eq_ignore_ascii_case("localhost");
+    if !is_windows {
+        return is_local.then(|| path.to_owned());
+    }
+    let path = match is_local {
+        true if path.starts_with("//") => path.to_owned(),
+        true => path.trim_start_matches('/').to_owned(),
+        // Some clients put the drive where the host belongs.
+        false if host.ends_with(':') => format!("{host}{path}"),
+        false => format!("//{host}{path}"),
+    };
+    Some(path.replace('/', "\\"))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::path_in;
+
+    #[test]
+    fn file_uris_become_paths() {
+        for (uri, is_windows, path) in [
+            ("file:///a%20b/c", false, Some("/a b/c")),
+            ("file://localhost/a", false, Some("/a")),
+            ("file:/a", false, Some("/a")),
+            ("file://server/a", false, None),
+            ("other:///a", false, None),
+            ("file:///c%3A/a%20b", true, Some(r"c:\a b")),
+            (r"FILE://C:\a", true, Some(r"C:\a")),
+            ("file://server/share/a", true, Some(r"\\server\share\a")),
+            ("file:////server/share", true, Some(r"\\server\share")),
+        ] {
+            assert_eq!(path_in(uri, is_windows).as_deref(), path, "{uri}");
+        }
+    }
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
+use tgrepd_engine::real_path;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
@@ -16,8 +17,7 @@ use crate::{cache, git};
 
 const REMEMBERED_CLOSINGS: usize = 32;
 
-static HOME: LazyLock<Option<PathBuf>> =
-    LazyLock::new(|| dunce::canonicalize(std::env::home_dir()?).ok());
+static HOME: LazyLock<Option<PathBuf>> = LazyLock::new(|| real_path(std::env::home_dir()?).ok());
 
 #[derive(Default)]
 pub(crate) struct Roots {

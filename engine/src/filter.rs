@@ -77,7 +77,13 @@ impl Filter {
                 Match::None => {}
             }
         }
-        self.rules.hidden || !name.starts_with(b".") || verdict == Verdict::Kept
+        self.rules.hidden || verdict == Verdict::Kept || !self.is_hidden(path, name)
+    }
+
+    fn is_hidden(&self, path: &[u8], name: &[u8]) -> bool {
+        let has_attribute =
+            || has_hidden_attribute(&under(&self.rules.base.join(&self.target), path));
+        name.starts_with(b".") || (cfg!(windows) && has_attribute())
     }
 
     /// The rules that are ours, not the `ignore` crate's.
@@ -139,6 +145,24 @@ impl Filter {
         let rest = walked.strip_prefix(&*slashed(&self.target)).unwrap_or(&walked);
         rest.strip_prefix(b"/").unwrap_or(rest).to_vec()
     }
+}
+
+/// On Windows an attribute hides an entry of any name.
+pub(crate) fn may_be_hidden(name: &[u8]) -> bool {
+    cfg!(windows) || name.starts_with(b".")
+}
+
+#[cfg(windows)]
+fn has_hidden_attribute(path: &Path) -> bool {
+    use std::os::windows::fs::MetadataExt;
+
+    use windows_sys::Win32::Storage::FileSystem::FILE_ATTRIBUTE_HIDDEN;
+    path.symlink_metadata().is_ok_and(|entry| entry.file_attributes() & FILE_ATTRIBUTE_HIDDEN != 0)
+}
+
+#[cfg(not(windows))]
+fn has_hidden_attribute(_: &Path) -> bool {
+    false
 }
 
 fn depth(path: &[u8]) -> usize {

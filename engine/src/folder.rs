@@ -64,6 +64,16 @@ mod system {
                     opened => return Ok(opened?.into()),
                 }
             }
+            #[cfg(target_os = "macos")]
+            if !follow_links {
+                // The system refuses the two flags together.
+                let flags = (flags - OFlags::NOFOLLOW)
+                    | OFlags::from_bits_retain(libc::O_NOFOLLOW_ANY as u32);
+                return match rustix::fs::openat(&self.0, path, flags, Mode::empty()) {
+                    Err(rustix::io::Errno::LOOP) => Err(ErrorKind::NotFound.into()),
+                    opened => Ok(opened?.into()),
+                };
+            }
             Ok(rustix::fs::openat(&self.0, path, flags, Mode::empty())?.into())
         }
     }
@@ -75,10 +85,19 @@ mod system {
 
 #[cfg(windows)]
 mod system {
-    use std::os::windows::fs::FileExt;
+    use std::ffi::OsString;
+    use std::os::windows::ffi::OsStringExt;
+    use std::os::windows::fs::{FileExt, OpenOptionsExt};
+    use std::os::windows::io::AsRawHandle;
     use std::path::PathBuf;
 
+    use windows_sys::Win32::Storage::FileSystem::{
+        FILE_FLAG_BACKUP_SEMANTICS, GetFinalPathNameByHandleW,
+    };
+
     use super::*;
+    use crate::path::{RelPath, under};
+    use crate::stamp::Stat;
 
     /// Not held open, which would keep the folder from being removed.
     pub(crate) struct Folder(PathBuf);
@@ -86,17 +105,89 @@ mod system {
     impl Folder {
         pub(crate) fn new(path: &Path) -> io::Result<Folder> {
             match path.metadata()?.is_dir() {
-                true => Ok(Folder(path.to_owned())),
+                true => Ok(Folder(path.canonicalize().unwrap_or_else(|_| path.to_owned()))),
                 false => Err(ErrorKind::NotADirectory.into()),
             }
         }
 
-        pub(crate) fn open(&self, path: &[u8], _follow_links: bool) -> io::Result<File> {
-            File::open(crate::path::under(&self.0, path))
+        pub(crate) fn open(&self, path: &[u8], follow_links: bool) -> io::Result<File> {
+            let full = under(&self.0, path);
+            // The flag lets a folder that has taken a file's place be opened, and recognised.
+            let file =
+                File::options().read(true).custom_flags(FILE_FLAG_BACKUP_SEMANTICS).open(&full)?;
+            // Opening with links forbidden would also bypass cloud and deduplicated files' drivers.
+            let is_direct = follow_links
+                || final_path(&file).is_some_and(|real| real == full)
+                || self.leads_without_links(&RelPath::new(path), &file)?;
+            if is_direct { Ok(file) } else { Err(ErrorKind::NotFound.into()) }
         }
+
+        /// The slow proof, for a file that the system names in another way or not at all.
+        fn leads_without_links(&self, path: &RelPath, file: &File) -> io::Result<bool> {
+            let stat = |path: &RelPath| Stat::of_path(&under(&self.0, path.as_bytes()));
+            for folder in path.ancestors().filter(|folder| !folder.is_root()) {
+                if stat(&folder)?.is_symlink() {
+                    return Ok(false);
+                }
+            }
+            let named = stat(path)?;
+            if !named.is_symlink() && named.id() != Stat::of_file(file)?.id() {
+                return Err(io::Error::other("it was replaced while it was being opened"));
+            }
+            Ok(!named.is_symlink())
+        }
+    }
+
+    /// Where an open file is, with every link and junction resolved.
+    fn final_path(file: &File) -> Option<PathBuf> {
+        let mut name = [0; 1024];
+        // SAFETY: the handle is open, and the buffer is as long as the call is told.
+        let len = unsafe {
+            GetFinalPathNameByHandleW(file.as_raw_handle(), name.as_mut_ptr(), name.len() as u32, 0)
+        } as usize;
+        (1..name.len()).contains(&len).then(|| OsString::from_wide(&name[..len]).into())
     }
 
     pub(super) fn read_some_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
         file.seek_read(buffer, offset)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs;
+
+    use super::*;
+
+    fn link_folder(target: &Path, link: &Path) {
+        #[cfg(unix)]
+        std::os::unix::fs::symlink(target, link).unwrap();
+        // A junction needs no privilege.
+        #[cfg(windows)]
+        {
+            let mut mklink = std::process::Command::new("cmd");
+            assert!(
+                mklink
+                    .args(["/c", "mklink", "/J"])
+                    .args([link, target])
+                    .status()
+                    .unwrap()
+                    .success()
+            );
+        }
+    }
+
+    #[test]
+    fn a_link_on_the_way_is_followed_only_when_asked() {
+        let top = tempfile::tempdir().unwrap();
+        let real = top.path().join("real");
+        fs::create_dir(&real).unwrap();
+        fs::write(real.join("file"), "").unwrap();
+        link_folder(&real, &top.path().join("link"));
+        let folder = Folder::new(top.path()).unwrap();
+        assert!(
+            folder.open(b"real/file", false).is_ok() && folder.open(b"link/file", true).is_ok()
+        );
+        assert!(folder.open(b"link/file", false).is_err_and(|error| is_gone(&error)));
     }
 }

@@ -13,6 +13,7 @@ mod ordered;
 mod path;
 mod pattern;
 mod query;
+mod real_path;
 mod rules;
 mod search;
 mod stamp;
@@ -20,11 +21,13 @@ mod tree;
 
 pub use candidate::{Candidate, Extent};
 pub use catalog::Generation;
+pub use index::remove_saved_index;
 pub use path::{RelPath, path_order};
 pub use pattern::Literals;
 pub use query::{
     Binary, Boundary, Case, FileRules, Glob, IgnoreFiles, PatternSpec, Query, QueryError,
 };
+pub use real_path::real_path;
 pub use rules::GlobalIgnore;
 pub use search::{Cancel, Detail, FileSummary, Flow, Line, Problem, Search, Sink, Spans};
 pub use stamp::FileId;

@@ -97,15 +97,12 @@ fn list_files(
     })
 }
 
-#[cfg(unix)]
 fn output_file() -> Option<FileId> {
-    let stdout = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned().ok()?;
-    FileId::of(&std::fs::File::from(stdout).metadata().ok()?)
-}
-
-#[cfg(not(unix))]
-fn output_file() -> Option<FileId> {
-    None
+    #[cfg(unix)]
+    let stdout = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
+    #[cfg(windows)]
+    let stdout = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
+    FileId::of_file(&stdout.ok()?.into())
 }
 
 fn explain(error: QueryError) -> anyhow::Error {

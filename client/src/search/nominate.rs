@@ -3,7 +3,7 @@
 
 use std::io;
 
-use tgrepd_engine::{Candidate, GlobalIgnore, Query};
+use tgrepd_engine::{Candidate, GlobalIgnore, Query, real_path};
 use tgrepd_proto::{Dialect, ErrorCode, Reply, Request, codec};
 
 use crate::connect::{Client, Connection};
@@ -70,10 +70,7 @@ impl<'a> Nominator<'a> {
 fn request(query: &Query) -> io::Result<Vec<u8>> {
     let mut encoded = Vec::new();
     codec::encode(query, &mut encoded)?;
-    codec::frame(&Request::Nominate {
-        folder: dunce::canonicalize(&query.target)?.into(),
-        query: encoded,
-    })
+    codec::frame(&Request::Nominate { folder: real_path(&query.target)?.into(), query: encoded })
 }
 
 /// Decodes candidates as the search asks for them.

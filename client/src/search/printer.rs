@@ -111,7 +111,9 @@ impl Printer {
         {
             self.path.push(std::path::MAIN_SEPARATOR as u8);
         }
-        self.path.extend_from_slice(path);
+        // As in ripgrep, the target stays as it was typed, and the rest has the system's separator.
+        let native = |&byte: &u8| if byte == b'/' { std::path::MAIN_SEPARATOR as u8 } else { byte };
+        self.path.extend(path.iter().map(native));
     }
 
     fn writer(&mut self) -> LineWriter<'_> {

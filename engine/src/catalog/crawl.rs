@@ -1,6 +1,6 @@
 //! Lists a folder and all below it, on all cores, watching each folder before it is read.
 
-use std::fs::{self, Metadata};
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
@@ -9,10 +9,11 @@ use ignore::IncrementalIgnore;
 use parking_lot::Mutex;
 
 use super::watch::{WatchId, Watcher};
+use crate::filter::may_be_hidden;
 use crate::folder;
 use crate::path::{RelPath, slashed, under};
 use crate::rules::{self, RULE_NAMES};
-use crate::stamp::{FileId, Stamp};
+use crate::stamp::{Stamp, Stat};
 
 /// What the catalog makes of one entry of a folder.
 pub(super) enum Entry {
@@ -58,7 +59,7 @@ pub(super) struct Findings {
 pub(super) fn classify(
     path: &RelPath,
     kind: fs::FileType,
-    metadata: impl FnOnce() -> io::Result<Metadata>,
+    metadata: impl FnOnce() -> io::Result<Stat>,
     rules: &mut IncrementalIgnore,
     now: SystemTime,
 ) -> (Entry, bool) {
@@ -71,9 +72,7 @@ pub(super) fn classify(
         (true, false) => Entry::Outside(Outside::IgnoredFile),
         (false, true) if path.name() == b".git" => Entry::Outside(Outside::UnlistedFolder),
         (false, is_folder) => match metadata() {
-            Ok(metadata) if is_folder => {
-                Entry::Folder { device: FileId::of(&metadata).map_or(0, FileId::device) }
-            }
+            Ok(metadata) if is_folder => Entry::Folder { device: metadata.id().device() },
             Ok(metadata) => {
                 Entry::File { stamp: Stamp::settled(&metadata, now), size: metadata.len() }
             }
@@ -82,12 +81,12 @@ pub(super) fn classify(
             Err(_) => Entry::File { stamp: Stamp::UNSURE, size: 0 },
         },
     };
-    (entry, verdict.is_whitelist() && path.name().starts_with(b"."))
+    (entry, verdict.is_whitelist() && may_be_hidden(path.name()))
 }
 
 /// The stamp of a file of rules, or `None` if there is none. For `.git`, only being there counts.
 pub(super) fn rule_stamp(path: &Path, now: SystemTime) -> Option<Stamp> {
-    let metadata = fs::metadata(path).ok()?;
+    let metadata = Stat::following(path).ok()?;
     Some(if metadata.is_dir() { Stamp::FOLDER } else { Stamp::settled(&metadata, now) })
 }
 
@@ -132,7 +131,7 @@ impl Crawler<'_> {
         let path = under(self.root, folder.as_bytes());
         let is_heard = match parent {
             Some((parent_device, is_heard)) if parent_device == device => is_heard,
-            _ => Watcher::hears(&path),
+            _ => self.watcher.hears(&path),
         };
         let watch = match is_heard {
             true => self.watcher.add(&path, &folder),
@@ -169,7 +168,8 @@ impl Crawler<'_> {
         let mut rules = idle.unwrap_or_else(|| self.rules.clone());
         for (path, entry) in entries {
             let Ok(kind) = entry.file_type() else { continue };
-            let (class, is_kept) = classify(&path, kind, || entry.metadata(), &mut rules, now);
+            let (class, is_kept) =
+                classify(&path, kind, || Stat::of_entry(&entry), &mut rules, now);
             if is_kept {
                 found.kept.push((path.clone(), ()));
             }
@@ -211,7 +211,9 @@ fn distant_rules(folder: &Path, entries: &[(RelPath, fs::DirEntry)]) -> Vec<Path
 }
 
 pub(super) fn is_rule_name(name: &[u8]) -> bool {
-    RULE_NAMES.iter().any(|rule| rule.as_bytes() == name)
+    let ignores_case = cfg!(any(windows, target_os = "macos"));
+    let mut rules = RULE_NAMES.iter().map(|rule| rule.as_bytes());
+    rules.any(|rule| rule == name || (ignores_case && rule.eq_ignore_ascii_case(name)))
 }
 
 /// A stable sort, because it makes use of each folder's entries being in order already.

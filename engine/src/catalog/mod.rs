@@ -2,10 +2,12 @@
 
 mod crawl;
 mod feed;
+mod spelling;
+#[cfg(test)]
+mod tests;
 mod watch;
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant, SystemTime};
@@ -22,7 +24,7 @@ pub(crate) use self::watch::Watcher;
 use crate::path::{RelPath, entries_within, under};
 use crate::query::IgnoreFiles;
 use crate::rules::{self, GlobalIgnore, RULE_NAMES};
-use crate::stamp::{FileId, Stamp};
+use crate::stamp::{FileId, Stamp, Stat};
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FileState {
@@ -72,6 +74,19 @@ struct Suspects {
     entries: BTreeSet<RelPath>,
     /// Folders whose rules may have changed, or whose events may have been lost.
     subtrees: BTreeSet<RelPath>,
+}
+
+impl Suspects {
+    fn add(&mut self, path: RelPath) {
+        self.note_rules(&path);
+        self.entries.insert(path);
+    }
+
+    fn note_rules(&mut self, changed: &RelPath) {
+        if crawl::is_rule_name(changed.name()) {
+            self.subtrees.insert(changed.parent());
+        }
+    }
 }
 
 impl Catalog {
@@ -151,8 +166,8 @@ impl Catalog {
                 .iter()
                 .any(|(path, old)| *old == Some(Stamp::UNSURE) || *old != rule_stamp(path, now))
         };
-        let root_id = fs::metadata(&self.root).ok().as_ref().and_then(FileId::of);
-        if root_id != self.root_id || is_stale(&self.rules_above) {
+        let root_id = Stat::following(&self.root).ok().map(|stat| stat.id());
+        if !self.watcher.catch_up() || root_id != self.root_id || is_stale(&self.rules_above) {
             suspects.subtrees.insert(RelPath::default());
         }
         let with_stale_rules = self.distant_rules.iter().filter(|(_, files)| is_stale(files));
@@ -177,18 +192,16 @@ impl Catalog {
     }
 
     fn take_events(&mut self, mut suspects: Suspects) {
+        let mut inexact = Vec::new();
         self.watcher.drain(|event| match event {
-            Event::Changed(path) => {
-                if crawl::is_rule_name(path.name()) {
-                    suspects.subtrees.insert(path.parent());
-                }
-                suspects.entries.insert(path);
-            }
+            Event::Changed(path) if Watcher::SPELLS_EXACTLY => suspects.add(path),
+            Event::Changed(path) => inexact.push(path),
             Event::Overflow => {
                 tracing::warn!("events were lost; listing the root again");
                 suspects.subtrees.insert(RelPath::default());
             }
         });
+        self.respell(inexact, &mut suspects);
         let now = SystemTime::now();
         for path in suspects.entries {
             // An event outranks an unchanged stamp.
@@ -228,7 +241,7 @@ impl Catalog {
     }
 
     fn classify(&mut self, path: &RelPath, now: SystemTime) -> (Entry, bool) {
-        let metadata = fs::symlink_metadata(under(&self.root, path.as_bytes()));
+        let metadata = Stat::of_path(&under(&self.root, path.as_bytes()));
         match (metadata, &self.root_rules) {
             (Ok(metadata), Some(root_rules)) => {
                 let rules = self.cached_rules.get_or_insert_with(|| root_rules.clone());
@@ -269,8 +282,8 @@ impl Catalog {
     /// Notes the state of the rules that hold at the root, and then reads them.
     fn load_root(&mut self, now: SystemTime) -> Entry {
         self.listed = Instant::now();
-        let metadata = fs::symlink_metadata(&self.root).ok().filter(fs::Metadata::is_dir);
-        self.root_id = metadata.as_ref().and_then(FileId::of);
+        let metadata = Stat::of_path(&self.root).ok().filter(|stat| stat.is_dir());
+        self.root_id = metadata.as_ref().map(Stat::id);
         let named =
             self.root.ancestors().flat_map(|folder| RULE_NAMES.map(|name| folder.join(name)));
         let excludes = self.root.ancestors().filter_map(rules::exclude_file);

@@ -15,7 +15,7 @@ use super::segment::{FileRecord, Group, Piece, Tables};
 use super::signature::{BINARY_ROW, LATE_BINARY_ROW, ROWS, Signature};
 use crate::folder::{self, Folder};
 use crate::search::{Cancel, READ_BUFFER};
-use crate::stamp::Stamp;
+use crate::stamp::{Stamp, Stat};
 
 /// A block ends when this many gram rows are set, so varied and repetitive text alike is
 /// nominated in vain at the same rate.
@@ -116,7 +116,7 @@ impl<'a> BlockCutter<'a> {
     fn read_file(&mut self, path: &[u8], record: &mut FileRecord) -> io::Result<()> {
         let now = SystemTime::now();
         let file = self.root.open(path, false)?;
-        let metadata = file.metadata()?;
+        let metadata = Stat::of_file(&file)?;
         if !metadata.is_file() {
             return Err(io::ErrorKind::InvalidInput.into());
         }

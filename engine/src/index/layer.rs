@@ -12,7 +12,7 @@ use crate::candidate::{Candidate, Extent};
 use crate::folder::Folder;
 use crate::path::RelPath;
 use crate::query::Query;
-use crate::stamp::Stamp;
+use crate::stamp::{Stamp, Stat};
 
 /// Cheap to clone. A clone is a snapshot that later changes do not affect.
 #[derive(Clone)]
@@ -61,7 +61,7 @@ impl Layer {
         }
         let now = SystemTime::now();
         let file = root.open(path.as_bytes(), false).ok()?;
-        let metadata = file.metadata().ok().filter(|metadata| metadata.is_file())?;
+        let metadata = Stat::of_file(&file).ok().filter(|metadata| metadata.is_file())?;
         let is_same =
             metadata.len() == size && blocks::content_hash(&file).ok()? == record.content_hash;
         is_same.then(|| Stamp::settled(&metadata, now))

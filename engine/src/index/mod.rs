@@ -25,6 +25,7 @@ use itertools::{EitherOrBoth, Itertools};
 pub(crate) use self::build::BuildProgress;
 pub(crate) use self::grams::ASCII_TWINS;
 pub(crate) use self::layer::Layer;
+pub use self::saved::remove_saved_index;
 pub(crate) use self::{build::Build, plan::Plan, saved::SavedFile, segment::Segment};
 use crate::candidate::{Candidate, Extent};
 use crate::catalog::{Catalog, Generation};

@@ -1,12 +1,32 @@
 //! The file in which a root's base segment is kept.
+//!
+//! Windows neither deletes nor replaces a file that is mapped, but it renames one. So an index
+//! that searches still use is retired under another name, and deleted once they have let go.
 
 use std::fs::{self, File};
 use std::io;
 use std::path::Path;
-use std::time::SystemTime;
+use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::build::Build;
 use super::segment::Segment;
+
+const PARTIAL: &str = "partial";
+const RETIRED: &str = "retired-";
+
+/// Deletes the index that is saved at `path`, and whatever its builds left beside it.
+pub fn remove_saved_index(path: &Path) {
+    vacate(path);
+    vacate(&path.with_extension(PARTIAL));
+    SavedFile::remove_retired(path);
+}
+
+fn vacate(path: &Path) {
+    if fs::remove_file(path).is_err() && cfg!(windows) {
+        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+        let _ = fs::rename(path, path.with_extension(format!("{RETIRED}{now:x}")));
+    }
+}
 
 /// Held open to notice whether anyone writes to the mapped file.
 pub(crate) struct SavedFile {
@@ -17,14 +37,15 @@ pub(crate) struct SavedFile {
 
 impl SavedFile {
     pub(crate) fn load(path: &Path) -> io::Result<(Segment, SavedFile)> {
+        SavedFile::remove_retired(path);
         SavedFile::map(File::open(path)?, true)
     }
 
     /// Builds beside `path` and then takes its place. There is no `fsync`: the checksum catches
     /// what a power cut leaves, and the index can always be built again.
     pub(crate) fn build(path: &Path, build: &Build) -> io::Result<(Segment, SavedFile)> {
-        let partial = path.with_extension("partial");
-        let _ = fs::remove_file(&partial);
+        let partial = path.with_extension(PARTIAL);
+        vacate(&partial);
         // Someone may have emptied the cache since the process began.
         let mut folders = fs::DirBuilder::new();
         #[cfg(unix)]
@@ -36,12 +57,26 @@ impl SavedFile {
         std::os::unix::fs::OpenOptionsExt::mode(&mut options, 0o600);
         let saved = options.open(&partial).and_then(|file| {
             let file = build.write(file)?;
+            // Windows may otherwise set the time later, which would look like a stranger's write.
+            #[cfg(windows)]
+            file.set_modified(SystemTime::now())?;
             // Renaming over a file makes ext4 write the new one out at once.
-            let _ = fs::remove_file(path);
+            vacate(path);
             fs::rename(&partial, path)?;
             SavedFile::map(file, false)
         });
         saved.inspect_err(|_| drop(fs::remove_file(&partial)))
+    }
+
+    /// Deletes the earlier indexes of `path` that are no longer mapped.
+    pub(crate) fn remove_retired(path: &Path) {
+        let Some(folder) = path.parent().filter(|_| cfg!(windows)) else { return };
+        let prefix = path.with_extension(RETIRED).into_os_string();
+        for file in fs::read_dir(folder).into_iter().flatten().flatten().map(|entry| entry.path()) {
+            if file.as_os_str().as_encoded_bytes().starts_with(prefix.as_encoded_bytes()) {
+                let _ = fs::remove_file(file);
+            }
+        }
     }
 
     fn map(file: File, verify: bool) -> io::Result<(Segment, SavedFile)> {

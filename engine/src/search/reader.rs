@@ -16,7 +16,7 @@ use crate::candidate::{Candidate, Extent, Part};
 use crate::folder::{self, Folder};
 use crate::pattern::Pattern;
 use crate::query::Binary;
-use crate::stamp::{FileId, Stamp};
+use crate::stamp::{Stamp, Stat};
 
 /// The size at which `grep-searcher` starts its buffer.
 pub(crate) const READ_BUFFER: u64 = 64 << 10;
@@ -77,9 +77,9 @@ impl<'s> Reader<'s> {
     ) -> io::Result<()> {
         let query = &self.search.query;
         let file = target.open(&candidate.path, query.files.follow_links)?;
-        let metadata = file.metadata()?;
+        let metadata = Stat::of_file(&file)?;
         let size = metadata.len();
-        let is_output = self.search.output_file.is_some_and(|id| Some(id) == FileId::of(&metadata));
+        let is_output = self.search.output_file == Some(metadata.id());
         if !metadata.is_file() || is_output || query.files.max_size.is_some_and(|max| size > max) {
             return Ok(());
         }

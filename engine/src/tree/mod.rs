@@ -107,8 +107,8 @@ impl Tree {
             is_audit_due: false,
         };
         let shared = Arc::new(Shared {
+            watcher: Arc::new(Watcher::new(&root, options.max_watches)),
             root,
-            watcher: Arc::new(Watcher::new(options.max_watches)),
             options,
             state: Mutex::new(state),
             changed: Condvar::new(),

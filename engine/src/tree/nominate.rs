@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::candidate::{Candidate, Extent};
 use crate::catalog::{Fringe, Outside};
-use crate::filter::{Filter, Verdict};
+use crate::filter::{Filter, Verdict, may_be_hidden};
 use crate::index::{Index, Plan};
 use crate::path::{RelPath, below, entries_within, path_order, split_name};
 use crate::query::Query;
@@ -120,7 +120,7 @@ impl Gate {
 
     fn admits(&self, path: &[u8], is_folder: bool, is_ignored: bool) -> bool {
         self.filter.admits(path, is_folder, || {
-            let is_hidden = split_name(path).1.starts_with(b".");
+            let is_hidden = may_be_hidden(split_name(path).1);
             if is_ignored {
                 Verdict::Ignored
             } else if is_hidden && self.fringe.kept.contains_key(&self.folder.join(path)) {

@@ -14,7 +14,8 @@ use crate::catalog::{Catalog, Generation};
 use crate::folder::Folder;
 use crate::index::{Build, BuildProgress, Index, SavedFile, Segment, Upkeep};
 use crate::path::{RelPath, under};
-use crate::stamp::Stamp;
+use crate::real_path::real_path;
+use crate::stamp::{Stamp, Stat};
 
 /// Lets a burst of changes finish before it is indexed.
 const SETTLE: Duration = Duration::from_millis(60);
@@ -65,8 +66,7 @@ impl Shared {
     fn start(&self) {
         let (saved, catalog) = thread::scope(|scope| {
             let saved = scope.spawn(|| SavedFile::load(&self.options.store));
-            let own_folder =
-                self.options.store.parent().and_then(|folder| folder.canonicalize().ok());
+            let own_folder = self.options.store.parent().and_then(|folder| real_path(folder).ok());
             let own_folder = own_folder
                 .and_then(|own| Some(RelPath::from_path(own.strip_prefix(&self.root).ok()?)));
             let catalog = Catalog::new(&self.root, own_folder, Arc::clone(&self.watcher));
@@ -170,6 +170,8 @@ impl Shared {
         let (segment, file) = built?;
         state.index = Some(Index::new(segment, state.catalog(), Some(read_after)));
         (state.saved, state.built) = (file, Some(SystemTime::now()));
+        drop(state);
+        SavedFile::remove_retired(&self.options.store);
         Ok(())
     }
 
@@ -231,7 +233,7 @@ impl Shared {
                 files.map(|(path, file)| (path.clone(), file.stamp)).collect()
             };
             let has_changed = |(path, stamp): &&(RelPath, Stamp)| {
-                let now = under(&self.root, path.as_bytes()).symlink_metadata();
+                let now = Stat::of_path(&under(&self.root, path.as_bytes()));
                 !now.is_ok_and(|metadata| stamp.vouches_for(Stamp::of(&metadata)))
             };
             let changed: BTreeSet<_> =
