@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 pub mod mcp;
+#[cfg(unix)]
 pub mod random;
 
 use std::ffi::OsStr;
@@ -12,6 +13,7 @@ use std::path::{Path, PathBuf};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
+#[cfg(unix)]
 use rustix::process::{Pid, Signal};
 use serde_json::Value;
 use tempfile::TempDir;
@@ -41,6 +43,9 @@ impl Sandbox {
     pub fn new() -> Sandbox {
         let folder = tempfile::Builder::new().prefix("tgrepd-").tempdir().unwrap();
         let top = folder.path().canonicalize().unwrap();
+        // A working folder cannot have the prefix that this adds.
+        #[cfg(windows)]
+        let top = PathBuf::from(top.to_str().unwrap().trim_start_matches(r"\\?\"));
         let (repo, state) = (top.join("repo"), top.join("state"));
         for folder in [&repo.join(".git"), &state, &top.join("home")] {
             fs::create_dir_all(folder).unwrap();
@@ -70,6 +75,12 @@ impl Sandbox {
         let mut command = Command::new(program);
         command.env_clear().env("PATH", std::env::var_os("PATH").unwrap());
         command.env("HOME", self.top.join("home")).env("TGREPD_HOME", &self.state);
+        #[cfg(windows)]
+        {
+            let needed = ["SYSTEMROOT", "TEMP", "TMP"];
+            command.envs(needed.iter().filter_map(|name| Some((name, std::env::var_os(name)?))));
+            command.env("USERPROFILE", self.top.join("home"));
+        }
         command.current_dir(&self.repo).stdin(Stdio::null());
         command
     }
@@ -183,6 +194,7 @@ pub fn wait_until(what: &str, mut holds: impl FnMut() -> bool) {
 }
 
 /// Only for processes that the test itself caused to start.
+#[cfg(unix)]
 pub fn signal(pid: u64, signal: Signal) {
     let _ = rustix::process::kill_process(Pid::from_raw(pid as i32).unwrap(), signal);
     // Threads stop one by one, and the last could still answer a call.
@@ -195,11 +207,25 @@ pub fn signal(pid: u64, signal: Signal) {
 }
 
 /// A zombie counts as ended.
+#[cfg(unix)]
 pub fn is_running(pid: u64) -> bool {
     match fs::read_to_string(format!("/proc/{pid}/stat")) {
         Ok(stat) => !stat.contains(") Z "),
         Err(_) => rustix::process::test_kill_process(Pid::from_raw(pid as i32).unwrap()).is_ok(),
     }
+}
+
+#[cfg(windows)]
+pub fn is_running(pid: u64) -> bool {
+    use std::os::windows::io::{AsRawHandle, HandleOrNull, OwnedHandle, RawHandle};
+    const SYNCHRONIZE: u32 = 0x10_0000;
+    #[link(name = "kernel32")]
+    unsafe extern "system" {
+        safe fn OpenProcess(access: u32, inherit: i32, pid: u32) -> HandleOrNull;
+        safe fn WaitForSingleObject(handle: RawHandle, milliseconds: u32) -> u32;
+    }
+    OwnedHandle::try_from(OpenProcess(SYNCHRONIZE, 0, pid as u32))
+        .is_ok_and(|process| WaitForSingleObject(process.as_raw_handle(), 0) != 0)
 }
 
 /// Panics with the first line that differs, since the whole may be huge.
