@@ -1,6 +1,6 @@
 //! Starts a daemon that owes nothing to the client that happened to start it.
 
-use std::io::{self, Read};
+use std::io::{self, BufRead, BufReader};
 use std::process::{Child, Command, Stdio};
 use std::time::{Duration, Instant};
 
@@ -55,12 +55,18 @@ fn run_detached(install: &Install, variables: Variables) -> io::Result<()> {
         command.env("TGREPD_HOME", home);
     }
     let mut child = spawn_detached(&mut command)?;
-    let mut complaint = String::new();
-    child.stderr.take().map_or(Ok(0), |mut stderr| stderr.read_to_string(&mut complaint))?;
+    let mut complaint = Vec::new();
+    if let Some(stderr) = child.stderr.take() {
+        BufReader::new(stderr).read_until(0, &mut complaint)?;
+    }
     if cfg!(unix) {
         child.wait()?;
     }
-    match complaint.trim().trim_start_matches("tgrepd: ") {
+    match String::from_utf8_lossy(&complaint)
+        .trim_end_matches('\0')
+        .trim()
+        .trim_start_matches("tgrepd: ")
+    {
         "" => Ok(()),
         complaint => Err(io::Error::other(complaint)),
     }

@@ -52,6 +52,8 @@ pub(crate) fn release_stderr() -> io::Result<()> {
     use windows_sys::Win32::Foundation::CloseHandle;
     use windows_sys::Win32::System::Console::{STD_ERROR_HANDLE, SetStdHandle};
 
+    // Wine's console host keeps a copy of the pipe open, so a NUL marks the end as well.
+    let _ = io::Write::write_all(&mut io::stderr(), b"\0");
     let (pipe, nothing) = (io::stderr().as_raw_handle(), File::options().write(true).open("NUL")?);
     // SAFETY: the standard library looks the handle up for each write, so nothing holds the old one.
     let is_released = unsafe {
