@@ -17,7 +17,9 @@ fn reads_its_writes(sandbox: &Sandbox) {
     assert_eq!(find(&mut mcp, "made"), ["src/new/b.rs:1"]);
     fs::rename(path("src/new/b.rs"), path("src/deep/c.rs")).unwrap();
     assert_eq!(find(&mut mcp, "made"), ["src/deep/c.rs:1"]);
-    fs::rename(path("src/deep/c.rs"), path("src/deep/C.rs")).unwrap();
+    // In two steps, since Wine ignores a rename that changes only the case.
+    fs::rename(path("src/deep/c.rs"), path("src/deep/between")).unwrap();
+    fs::rename(path("src/deep/between"), path("src/deep/C.rs")).unwrap();
     assert_eq!(find(&mut mcp, "made"), ["src/deep/C.rs:1"]);
     // Windows refuses while the indexer has a file in the folder open.
     wait_until("the rename", || fs::rename(path("src/deep"), path("src/moved")).is_ok());

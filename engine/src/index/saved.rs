@@ -22,10 +22,11 @@ pub fn remove_saved_index(path: &Path) {
 }
 
 fn vacate(path: &Path) {
-    if fs::remove_file(path).is_err() && cfg!(windows) {
-        let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
-        let _ = fs::rename(path, path.with_extension(format!("{RETIRED}{now:x}")));
-    }
+    // Even where deleting succeeds, Windows may keep the name taken until the last handle closes.
+    let now = UNIX_EPOCH.elapsed().unwrap_or_default().as_nanos();
+    let retired = path.with_extension(format!("{RETIRED}{now:x}"));
+    let is_retired = cfg!(windows) && fs::rename(path, &retired).is_ok();
+    let _ = fs::remove_file(if is_retired { &retired } else { path });
 }
 
 /// Held open to notice whether anyone writes to the mapped file.
