@@ -49,6 +49,12 @@ fn write(root: &Path, file: &str, text: &str) {
     fs::write(root.join(file), text).unwrap();
 }
 
+/// In two steps, since Wine ignores a rename that changes only the case.
+fn change_case(root: &Path, from: &str, to: &str) {
+    fs::rename(root.join(from), root.join("between")).unwrap();
+    fs::rename(root.join("between"), root.join(to)).unwrap();
+}
+
 #[track_caller]
 fn wait_until(mut holds: impl FnMut() -> bool) {
     let started = Instant::now();
@@ -65,7 +71,7 @@ fn each_sync_shows_the_writes_before_it_and_leaves_no_marker() {
     write(&tree.root, "old/b", "");
     assert_eq!(tree.synced(), ["old/a", "old/b"]);
     write(&tree.root, "new/deep/c", "");
-    fs::rename(tree.root.join("old/a"), tree.root.join("old/A")).unwrap();
+    change_case(&tree.root, "old/a", "old/A");
     fs::remove_file(tree.root.join("old/b")).unwrap();
     assert_eq!(tree.synced(), ["new/deep/c", "old/A"]);
     assert_eq!(fs::read_dir(tree.root.join(".git")).unwrap().count(), 1);
@@ -74,7 +80,7 @@ fn each_sync_shows_the_writes_before_it_and_leaves_no_marker() {
 #[test]
 fn events_alone_keep_the_catalog_level() {
     let mut tree = Fixture::new(&[".git/HEAD", "a"]);
-    fs::rename(tree.root.join("a"), tree.root.join("A")).unwrap();
+    change_case(&tree.root, "a", "A");
     write(&tree.root, "b", "");
     wait_until(|| {
         tree.catalog.keep_up();
@@ -134,7 +140,7 @@ fn an_event_under_another_name_leaves_only_true_names() {
     fs::remove_file(tree.root.join("src/a long name")).unwrap();
     tree.hear(&["src/ALONGN~1"]);
     assert_eq!(tree.files(), ["src/case", "src/kept"]);
-    fs::rename(tree.root.join("src/case"), tree.root.join("src/CASE")).unwrap();
+    change_case(&tree.root, "src/case", "src/CASE");
     tree.hear(&["src/case", "src/CASE", "SRC/KEPT"]);
     assert_eq!(tree.files(), ["src/CASE", "src/kept"]);
 }
