@@ -27,7 +27,8 @@ jobs:
         with:
           init-shell: none
       - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default
-      - run: .ci/run
+      # Some tests need namespaces and a second user.
+      - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" .ci/run
 
   portable:
     strategy:

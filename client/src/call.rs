@@ -9,7 +9,7 @@ use indicatif::{ProgressBar, ProgressStyle};
 use serde_json::json;
 use tgrepd_proto::{Dialect, Failure, Reply, Request, ToolReply};
 
-use crate::connect::Client;
+use crate::connect::{Client, Connection};
 
 /// Prints the tool's text, or its structured result. Exits with 1 if the tool failed.
 pub fn call(
@@ -40,7 +40,21 @@ fn run(
     tool: &str,
     arguments_json: &str,
 ) -> anyhow::Result<Result<ToolReply, Failure>> {
-    let mut connection = client.connect_or_stand_in(&client.hello(Dialect::Cli))?;
+    let hello = client.hello(Dialect::Cli);
+    match ask(client, client.connect_or_stand_in(&hello)?, tool, arguments_json)? {
+        Err(failure) if failure.is_denied_to_daemon => {
+            ask(client, client.stand_in(&hello, failure.message)?, tool, arguments_json)
+        }
+        outcome => Ok(outcome),
+    }
+}
+
+fn ask(
+    client: &Client,
+    mut connection: Connection,
+    tool: &str,
+    arguments_json: &str,
+) -> anyhow::Result<Result<ToolReply, Failure>> {
     connection.send(&Request::Call { tool: tool.into(), arguments_json: arguments_json.into() })?;
     let mut bar = None;
     let outcome = loop {

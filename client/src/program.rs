@@ -19,12 +19,15 @@ pub fn stable_program(install: &Install) -> PathBuf {
 
 /// Package managers link a lasting name to a versioned folder, so a link outranks its target.
 pub(crate) fn installed_path(install: &Install) -> PathBuf {
-    let real = dunce::canonicalize(&install.program).unwrap_or_else(|_| install.program.clone());
+    let real =
+        tgrepd_engine::real_path(&install.program).unwrap_or_else(|_| install.program.clone());
     let folders = std::env::var_os("PATH").unwrap_or_default();
     let on_path = std::env::split_paths(&folders).map(|folder| folder.join(NAME));
     let invoked = std::env::args_os().next().and_then(|name| std::path::absolute(name).ok());
     let is_link_to_it = |path: &PathBuf| {
-        path.is_absolute() && *path != real && dunce::canonicalize(path).is_ok_and(|to| to == real)
+        path.is_absolute()
+            && *path != real
+            && tgrepd_engine::real_path(path).is_ok_and(|to| to == real)
     };
     let is_plain = |path: &PathBuf| !path.components().any(|part| part.as_os_str() == "..");
     on_path.chain(invoked).filter(is_plain).find(is_link_to_it).unwrap_or(real)

@@ -1,5 +1,6 @@
 //! Which paths a client may reach. Containment is decided after resolving links.
 
+use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 
@@ -14,6 +15,8 @@ pub(crate) struct Access {
     cwd: PathBuf,
     pub(crate) default_root: PathBuf,
     reach: Reach,
+    /// Whether this is the client's own process, which can read whatever the client can.
+    is_in_client: bool,
 }
 
 enum Reach {
@@ -36,6 +39,7 @@ impl Access {
         session: &Session,
         settings: &ClientSettings,
         workspace: &[PathBuf],
+        is_in_client: bool,
     ) -> Access {
         let cwd = PathBuf::from(&session.hello.cwd);
         let real = |path: &PathBuf| resolve(&cwd.join(path)).0;
@@ -54,7 +58,7 @@ impl Access {
                 Reach::Roots { roots, with_worktrees: true }
             }
         };
-        Access { cwd, default_root, reach }
+        Access { cwd, default_root, reach, is_in_client }
     }
 
     pub(crate) fn allows(&self, path: &Path) -> bool {
@@ -94,7 +98,10 @@ impl Access {
             return Err(ErrorCode::ValidationError.because("`path` holds a NUL character"));
         }
         let path = expand_home(path);
-        self.check(&self.cwd.join(&path)).or_else(|_| self.check(&self.default_root.join(&path)))
+        self.check(&self.cwd.join(&path)).or_else(|failure| match failure.is_denied_to_daemon {
+            true => Err(failure),
+            false => self.check(&self.default_root.join(&path)),
+        })
     }
 
     fn check(&self, path: &Path) -> Result<Target, Failure> {
@@ -103,6 +110,9 @@ impl Access {
         // This comes first, so that errors say nothing of what exists elsewhere.
         if allowed_root.is_none() && !matches!(self.reach, Reach::Anywhere) {
             return Err(self.refusal(path));
+        }
+        if !self.is_in_client {
+            check_readable(&real)?;
         }
         let not_found = |error: io::Error| {
             let advice = "Give an absolute path, or one relative to";
@@ -135,6 +145,23 @@ impl Access {
             ),
         })
     }
+}
+
+/// macOS keeps some folders from a login agent, and leaves them open to the terminal's programs.
+pub(crate) fn check_readable(path: &Path) -> Result<(), Failure> {
+    let opened = match path.is_file() {
+        true => fs::File::open(path).map(drop),
+        false => fs::read_dir(path).map(drop),
+    };
+    if !opened.is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
+        return Ok(());
+    }
+    let advice = match cfg!(target_os = "macos") {
+        true => "give tgrepd Full Disk Access in System Settings, or move it out of that folder",
+        false => "start the daemon with the rights that this client has",
+    };
+    let message = format!("the daemon may not read {}; to have it indexed, {advice}", shown(path));
+    Err(Failure { is_denied_to_daemon: true, ..ErrorCode::BackendUnavailable.because(message) })
 }
 
 /// A path as it appears in messages.

@@ -9,6 +9,7 @@ use tgrepd_worker::protocol::{Answer, Job};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
 use tokio_util::sync::CancellationToken;
 
+use crate::access::check_readable;
 use crate::session::Session;
 use crate::state::Daemon;
 use crate::tools::{self, Call};
@@ -86,6 +87,7 @@ async fn nominate(
 ) -> Result<Option<Vec<u8>>, Failure> {
     let daemon = &call.daemon;
     call.note_path(&folder);
+    check_readable(&folder)?;
     let Some(root) = daemon.serving_root(&folder, None) else { return Ok(None) };
     if call.session.hello.build != daemon.install.build {
         daemon.tally.lock().record_fallback("older client");

@@ -88,10 +88,15 @@ impl Server {
             Ok(output) => {
                 (CallToolResult::success(vec![ContentBlock::text(output.text)]), output.structured)
             }
-            Err(failure) => (
-                CallToolResult::error(vec![ContentBlock::text(failure.to_string())]),
-                failure.to_json(),
-            ),
+            Err(failure) => {
+                let mut result =
+                    CallToolResult::error(vec![ContentBlock::text(failure.to_string())]);
+                if failure.is_denied_to_daemon {
+                    let meta = result.meta.get_or_insert_default();
+                    meta.insert(Failure::DENIED_KEY.into(), failure.message.clone().into());
+                }
+                (result, failure.to_json())
+            }
         };
         result.structured_content = Some(structured).filter(|_| !self.session.hello.mcp.text_only);
         result

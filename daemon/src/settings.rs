@@ -124,7 +124,7 @@ impl DaemonSettings {
     }
 
     pub(crate) fn engine_of(&self, root: &Path) -> Option<Engine> {
-        let is_root = |path: &Path| dunce::canonicalize(path).is_ok_and(|path| path == root);
+        let is_root = |path: &Path| tgrepd_engine::real_path(path).is_ok_and(|path| path == root);
         self.root_engines.iter().find(|(path, _)| is_root(path)).map(|(_, engine)| *engine)
     }
 }

@@ -27,15 +27,25 @@ pub struct Failure {
     /// Names the cause and the way out.
     pub message: String,
     pub retry_after_seconds: Option<u64>,
+    /// The system keeps a path from the daemon that the client may be able to read itself.
+    pub is_denied_to_daemon: bool,
 }
 
 impl ErrorCode {
     pub fn because(self, message: impl Into<String>) -> Failure {
-        Failure { code: self, message: message.into(), retry_after_seconds: None }
+        Failure {
+            code: self,
+            message: message.into(),
+            retry_after_seconds: None,
+            is_denied_to_daemon: false,
+        }
     }
 }
 
 impl Failure {
+    /// In the `_meta` of an MCP result, holds the message of a failure that is denied to the daemon.
+    pub const DENIED_KEY: &str = "tgrepd/deniedToDaemon";
+
     pub fn retry_after(self, delay: Duration) -> Failure {
         Failure { retry_after_seconds: Some((delay.as_secs_f64().ceil() as u64).max(1)), ..self }
     }

@@ -87,6 +87,24 @@ fn a_full_or_read_only_disk_gives_no_wrong_answer() {
 }
 
 #[test]
+fn a_root_that_only_the_client_may_read_is_scanned_by_the_client() {
+    let sandbox = Sandbox::with(&[("a", "hit\n")]);
+    chown(&sandbox.repo, Some(NOBODY), Some(NOBODY)).unwrap();
+    fs::set_permissions(&sandbox.repo, fs::Permissions::from_mode(0o700)).unwrap();
+    // In a namespace of its own, root has no say over another user's folder.
+    let _daemon = daemon_after(&sandbox, &["--map-root-user"], "cd /");
+    let (ran, mut mcp) = (sandbox.run(&["search", "hit"]), sandbox.mcp());
+    assert!(ran.stdout == "a:hit\n" && ran.stderr.contains("to have it indexed"), "{ran:?}");
+    let called = sandbox.ok(&["call", "tgrep_search", r#"{"pattern": "hit"}"#]);
+    assert!(called.contains("hit") && called.contains("to have it indexed"), "{called}");
+    for arguments in [json!({"pattern": "hit"}), json!({"pattern": "hit", "path": "a"})] {
+        let result = mcp.search(arguments);
+        assert_eq!(places(&result), ["a:1"]);
+        assert_mentions(&result["warnings"], "the daemon may not read");
+    }
+}
+
+#[test]
 fn a_full_disk_loses_no_settings() {
     let sandbox = Sandbox::new();
     let script = r#"cd ../state && mount -t tmpfs -o size=4k none . && cd "$PWD" && echo 'max_results = 7' > config.toml

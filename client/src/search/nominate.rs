@@ -49,7 +49,9 @@ impl<'a> Nominator<'a> {
         let connection = self.connection.as_mut().filter(|_| std::mem::take(&mut self.is_asked))?;
         match self.client.receive(connection) {
             Ok(Reply::Nominated(nominated)) => nominated,
-            Ok(Reply::Failed(failure)) if failure.code == ErrorCode::BinaryMissing => {
+            Ok(Reply::Failed(failure))
+                if failure.code == ErrorCode::BinaryMissing || failure.is_denied_to_daemon =>
+            {
                 eprintln!("tgrepd: scanning instead: {failure}");
                 None
             }

@@ -1,9 +1,10 @@
 //! The little that the shim reads of a JSON-RPC line.
 
+use bstr::ByteSlice;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
 use serde_json::{Value, json};
-use tgrepd_proto::ErrorCode;
+use tgrepd_proto::{ErrorCode, Failure};
 
 const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
@@ -47,6 +48,16 @@ impl Params {
         }
         serde_json::from_slice::<Envelope>(line).map(|envelope| envelope.params).unwrap_or_default()
     }
+}
+
+/// Why the daemon leaves this call to the client, if it does.
+pub(super) fn denial(answer: &[u8]) -> Option<String> {
+    const LONGEST: usize = 32 << 10;
+    if answer.len() > LONGEST || !answer.contains_str(Failure::DENIED_KEY) {
+        return None;
+    }
+    let answer: Value = serde_json::from_slice(answer).ok()?;
+    answer["result"]["_meta"][Failure::DENIED_KEY].as_str().map(String::from)
 }
 
 pub(super) fn parse_error(why: &str) -> Value {

@@ -42,6 +42,8 @@ struct Upstream {
     number: u64,
     /// `initialize` and `notifications/initialized`, for a new daemon.
     handshake: Vec<Vec<u8>>,
+    /// Why the next link must be to the stand-in.
+    denial: Option<String>,
 }
 
 struct Link {
@@ -126,7 +128,10 @@ impl Shim {
         }
         let started = Instant::now();
         // A daemon can die at any step, and the stand-in cannot.
-        let daemon = self.client.connect_or_start(&self.hello, &[], Variables::None);
+        let daemon = match upstream.denial.take() {
+            Some(why) => Err(io::Error::other(why)),
+            None => self.client.connect_or_start(&self.hello, &[], Variables::None),
+        };
         daemon.and_then(|connection| self.adopt(upstream, connection, None)).or_else(|error| {
             let stand_in = self.client.stand_in(&self.hello, error.to_string())?;
             self.adopt(upstream, stand_in, Some(next_try(started)))
@@ -183,8 +188,12 @@ impl Shim {
     }
 
     fn pass_answers(self: Arc<Self>, mut input: impl BufRead, socket: Option<Socket>, number: u64) {
-        let mut line = Vec::new();
+        let (mut line, mut denial) = (Vec::new(), None);
         while self.read_answer(&mut input, &mut line) {
+            denial = message::denial(&line);
+            if denial.is_some() {
+                break;
+            }
             // Held from before the write, since the harness may reuse the id at once.
             let mut unanswered = self.unanswered.lock();
             write_line(&line);
@@ -199,6 +208,7 @@ impl Shim {
         if upstream.number == number
             && let Some(link) = upstream.link.take()
         {
+            upstream.denial = denial;
             self.recover(&mut upstream, &link.read_only_tools);
         }
     }
@@ -212,7 +222,9 @@ impl Shim {
             let may_resend = is_read && !std::mem::replace(&mut request.was_resent, true);
             match may_resend {
                 true => resend.push(request.line.clone()),
-                false => request.fail("the daemon stopped during this call"),
+                false => request.fail(
+                    upstream.denial.as_deref().unwrap_or("the daemon stopped during this call"),
+                ),
             }
             may_resend
         });

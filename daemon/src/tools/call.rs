@@ -36,7 +36,7 @@ impl Call {
         cancel: CancellationToken,
     ) -> (Call, watch::Receiver<(u64, u64)>) {
         let settings = session.settings(daemon);
-        let access = Access::new(session, &settings, workspace);
+        let access = Access::new(session, &settings, workspace, daemon.private_because.is_some());
         let (progress, updates) = watch::channel((0, 0));
         let (daemon, session) = (Arc::clone(daemon), Arc::clone(session));
         (
