@@ -1,0 +1,1 @@
+export const installed: { program: string; home?: string } = { program: "tgrepd" };
