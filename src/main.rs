@@ -2,6 +2,7 @@
 
 mod manual;
 
+use std::ffi::OsString;
 use std::io::{self, Write};
 use std::path::PathBuf;
 use std::process::ExitCode;
@@ -9,6 +10,7 @@ use std::process::ExitCode;
 use anyhow::{bail, ensure};
 use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, Parser, Subcommand};
+use tgrepd_client::front::{self, Program};
 use tgrepd_client::{self as client, Client, Streams, service};
 use tgrepd_daemon::{self as daemon, Started, Starter, config_edit};
 use tgrepd_proto::{Build, Home, Install, McpOptions};
@@ -25,6 +27,12 @@ struct Cli {
 enum Command {
     /// Search files, with ripgrep's flags and output
     Search(Box<client::search::Flags>),
+    /// Be ripgrep, from the index; what it cannot reproduce runs the real one
+    #[command(disable_help_flag = true)]
+    Rg(Verbatim),
+    /// Be grep, in the same way; also as egrep and fgrep
+    #[command(disable_help_flag = true)]
+    Grep(Verbatim),
     /// Serve MCP on standard input and output, for an agent
     Mcp {
         /// The folder to search when a call names none
@@ -64,6 +72,14 @@ enum Command {
         /// Print it again each second
         #[arg(long)]
         watch: bool,
+        /// Show how searches and shell commands have been served
+        #[arg(long, conflicts_with = "watch")]
+        usage: bool,
+    },
+    /// Stop a root's children; the next search starts them again
+    Close {
+        #[arg(default_value = ".")]
+        path: PathBuf,
     },
     /// Print the end of the daemon's log
     Logs {
@@ -119,6 +135,13 @@ enum Command {
     },
 }
 
+/// Only for the help: [`front_end`] takes these commands first, since clap would swallow a `--`.
+#[derive(clap::Args)]
+struct Verbatim {
+    #[arg(value_name = "ARGS", trailing_var_arg = true, allow_hyphen_values = true)]
+    arguments: Vec<OsString>,
+}
+
 #[derive(Subcommand)]
 enum ConfigCommand {
     /// Print every setting
@@ -161,7 +184,12 @@ const SERVICE_TEMPLATES: service::Templates = service::Templates {
 
 fn main() -> ExitCode {
     let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
-    match run(Cli::parse().command) {
+    let arguments: Vec<OsString> = std::env::args_os().collect();
+    let outcome = match front_end(arguments.get(1..).unwrap_or_default()) {
+        Some((program, rest)) => new_client().and_then(|client| front::run(&client, program, rest)),
+        None => run(Cli::parse_from(arguments).command),
+    };
+    match outcome {
         Ok(code) => code,
         Err(error) if error.downcast_ref().is_some_and(is_closed_pipe) => ExitCode::SUCCESS,
         Err(error) => {
@@ -171,6 +199,23 @@ fn main() -> ExitCode {
     }
 }
 
+fn front_end(arguments: &[OsString]) -> Option<(Program, &[OsString])> {
+    match arguments {
+        [flag, name, rest @ ..] if flag == "--claude" && name == "grep" => {
+            Some((Program::ClaudeGrep, rest))
+        }
+        [name, rest @ ..] => Some((Program::named(name.to_str()?)?, rest)),
+        [] => None,
+    }
+}
+
+fn new_client() -> anyhow::Result<Client> {
+    // Kept as text in the binary, where the upgrade test changes it to make a newer build.
+    let built_at = std::hint::black_box(env!("TGREPD_BUILT_AT")).parse()?;
+    let install = Install::find(Build { version: env!("CARGO_PKG_VERSION").into(), built_at })?;
+    Ok(Client { install, serve_privately })
+}
+
 fn run(command: Command) -> anyhow::Result<ExitCode> {
     if let Command::Run { env, .. } = &command {
         for (name, value) in env.iter().filter_map(|variable| variable.split_once('=')) {
@@ -178,11 +223,12 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             unsafe { std::env::set_var(name, value) };
         }
     }
-    // Kept as text in the binary, where the upgrade test changes it to make a newer build.
-    let built_at = std::hint::black_box(env!("TGREPD_BUILT_AT")).parse()?;
-    let install = Install::find(Build { version: env!("CARGO_PKG_VERSION").into(), built_at })?;
-    let client = Client { install, serve_privately };
+    let client = new_client()?;
     match command {
+        Command::Rg(words) => return front::run(&client, Program::Rg, &words.arguments),
+        Command::Grep(words) => return front::run(&client, Program::Grep, &words.arguments),
+        Command::Status { json, usage: true, .. } => client::usage(&client, json)?,
+        Command::Close { path } => client::close(&client, &path)?,
         Command::Search(flags) => return client::search::search(&client, &flags),
         Command::Call { tool, arguments, json } => {
             return client::call(&client, &tool, &arguments, json);
@@ -191,8 +237,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Mcp { root, text, tools } => {
             client::mcp(client, McpOptions { root, text_only: text, tool_sets: tools })?;
         }
-        Command::Status { json, watch: false } => client::status(&client, json)?,
-        Command::Status { json, watch: true } => client::watch_status(&client, json)?,
+        Command::Status { json, watch: false, .. } => client::status(&client, json)?,
+        Command::Status { json, watch: true, .. } => client::watch_status(&client, json)?,
         Command::Logs { lines, follow } => client::logs(&client.install.home, lines, follow)?,
         Command::Setup(command) => return tgrepd_setup::run(&client, command),
         Command::Doctor => return client::doctor(&client),

@@ -155,7 +155,10 @@ fn child_cells(child: &ChildStatus) -> [String; 6] {
 }
 
 /// Empty if there are no rows.
-fn table<const N: usize>(header: [&str; N], rows: impl Iterator<Item = [String; N]>) -> String {
+pub(crate) fn table<const N: usize>(
+    header: [&str; N],
+    rows: impl Iterator<Item = [String; N]>,
+) -> String {
     let rows = rows.map(|row| row.map(|cell| printable(&cell).into_owned()));
     let rows: Vec<[String; N]> = std::iter::once(header.map(String::from)).chain(rows).collect();
     let width =

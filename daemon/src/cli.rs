@@ -4,12 +4,13 @@ use std::io;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use serde_bytes::ByteBuf;
 use tgrepd_proto::{ErrorCode, Failure, Reply, Request, ToolReply, codec};
-use tgrepd_worker::protocol::{Answer, Job};
+use tgrepd_worker::protocol::{Answer, Job, Route};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
 use tokio_util::sync::CancellationToken;
 
-use crate::access::check_readable;
+use crate::access::{check_readable, shown};
 use crate::session::Session;
 use crate::state::Daemon;
 use crate::tools::{self, Call};
@@ -56,7 +57,11 @@ async fn answer(call: &Call, request: Request) -> Result<Reply, Failure> {
             call.daemon.stopping.cancel();
             Ok(Reply::Stopping)
         }
+        Request::Close { folder } => {
+            call.timed(1, close(call, folder.into())).await.map(Reply::Closed)
+        }
         Request::Status => {
+            call.daemon.write_usage();
             let status = status::report(call, None).await;
             Ok(Reply::Status(serde_json::to_string(&status).unwrap_or_default()))
         }
@@ -84,17 +89,36 @@ async fn nominate(
     call: &Call,
     folder: PathBuf,
     query: Vec<u8>,
-) -> Result<Option<Vec<u8>>, Failure> {
+) -> Result<Result<ByteBuf, String>, Failure> {
     let daemon = &call.daemon;
     call.note_path(&folder);
     check_readable(&folder)?;
-    let Some(root) = daemon.serving_root(&folder, None) else { return Ok(None) };
+    let Some(root) = daemon.serving_root(&folder, None) else {
+        return Ok(Err("not indexed".into()));
+    };
     if call.session.hello.build != daemon.install.build {
         daemon.tally.lock().record_fallback("older client");
-        return Ok(None);
+        return Ok(Err("older client".into()));
     }
     Ok(match call.dispatch(&root, &folder, |scope| Job::Nominate(scope, query)).await? {
-        Some((Answer::Nominated(_, candidates), _)) => candidates,
-        _ => None,
+        Some((Answer::Nominated(_, Some(candidates)), _)) => Ok(candidates.into()),
+        Some((Answer::Nominated(Route { scanned_because: Some(reason), .. }, _), _)) => {
+            Err(reason.name().into())
+        }
+        _ => Err("no worker".into()),
     })
+}
+
+/// Waits for the calls that are using the root, so that none of them fails.
+async fn close(call: &Call, folder: PathBuf) -> Result<Option<String>, Failure> {
+    let (daemon, mut closed) = (&call.daemon, None);
+    let Some(path) = daemon.serving_root(&folder, Some(&folder)) else { return Ok(None) };
+    while let Some(root) = daemon.roots.all().into_iter().find(|root| root.path == path) {
+        closed = Some(shown(&path));
+        if daemon.roots.close(root, Some("it was closed")).await {
+            break;
+        }
+        tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+    }
+    Ok(closed)
 }

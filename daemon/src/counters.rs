@@ -14,6 +14,8 @@ pub(crate) struct Tally {
     rate_limited: u64,
     fallbacks: BTreeMap<&'static str, u64>,
     tools: BTreeMap<&'static str, ToolTally>,
+    /// Lines for the record of usage, which are written together.
+    pub(crate) unwritten_usage: Vec<u8>,
 }
 
 #[derive(Default)]

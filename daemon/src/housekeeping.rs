@@ -20,6 +20,7 @@ pub(crate) async fn run(daemon: &Daemon) {
     let mut pause = BUSY_INTERVAL;
     loop {
         daemon.config.current();
+        daemon.write_usage();
         let settings = daemon.settings();
         stop_unneeded(daemon, &settings).await;
         keep_within_budget(daemon, &settings).await;

@@ -78,6 +78,7 @@ pub fn run(install: Install, starter: Starter) -> anyhow::Result<Started> {
         daemon.stopping.cancel();
         let _ = timeout(GRACE, daemon.slots.all_free()).await;
         daemon.roots.stop_all().await;
+        daemon.write_usage();
         anyhow::Ok(())
     })?;
     // `tgrepd stop` returns when its connection closes, so everything else goes first.

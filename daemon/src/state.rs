@@ -79,8 +79,16 @@ impl Daemon {
         session
     }
 
+    pub(crate) fn write_usage(&self) {
+        let lines = std::mem::take(&mut self.tally.lock().unwritten_usage);
+        if !lines.is_empty() {
+            tgrepd_proto::usage::append(&self.install.home, &lines);
+        }
+    }
+
     pub(crate) fn leave(&self, session: &Session) {
         self.sessions.lock().remove(&session.id);
+        self.write_usage();
         self.rate.lock().leave(Party::Client(session.id));
     }
 }

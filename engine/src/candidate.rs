@@ -17,6 +17,10 @@ pub struct Candidate {
 pub enum Extent {
     /// Whatever a walk from here finds.
     Walk,
+    /// A symbolic link, which is not read.
+    Link,
+    /// A file that is known to hold no match.
+    Nothing,
     /// The whole file. Its size is a hint for sharing out the work.
     File { size: u64 },
     /// Only these parts, provided that the file still has this stamp.
@@ -40,7 +44,7 @@ impl Candidate {
     /// Roughly how many bytes the matcher will read.
     pub(crate) fn size(&self) -> u64 {
         match &self.extent {
-            Extent::Walk => 0,
+            Extent::Walk | Extent::Link | Extent::Nothing => 0,
             Extent::File { size } => *size,
             Extent::Parts { parts, .. } => parts.iter().map(|part| u64::from(part.len)).sum(),
         }

@@ -1,6 +1,7 @@
 //! A query's globs, types and other file rules, applied to a walk or to the catalog's paths.
 
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 use std::sync::mpsc::Sender;
 
 use ignore::overrides::{Override, OverrideBuilder};
@@ -19,7 +20,11 @@ pub(crate) struct Filter {
     from: Vec<u8>,
     globs: Override,
     types: Types,
+    pub(crate) enters: Option<FolderTest>,
 }
+
+/// Takes a path below the target.
+pub(crate) type FolderTest = Arc<dyn Fn(&[u8]) -> bool + Send + Sync>;
 
 /// What the ignore files say of an entry.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -38,13 +43,23 @@ impl Filter {
             types: types(&rules).map_err(|error| QueryError::FileType(error.to_string()))?,
             target: query.target.clone(),
             from: query.from.clone(),
+            enters: None,
             rules,
         })
     }
 
     /// Whether an entry that the ignore files exclude can be searched after all.
     pub(crate) fn overrides_ignore_files(&self) -> bool {
-        !self.rules.globs_only_narrow && self.globs.num_whitelists() > 0
+        self.reads_no_ignore_files()
+            || (!self.rules.globs_only_narrow && self.globs.num_whitelists() > 0)
+    }
+
+    pub(crate) fn reads_no_ignore_files(&self) -> bool {
+        self.rules.ignore.are_all_off()
+    }
+
+    pub(crate) fn lists_links(&self) -> bool {
+        self.rules.lists_links
     }
 
     /// Whether a walk would take the entry at `path`, having entered the folder that holds it.
@@ -65,7 +80,7 @@ impl Filter {
                 _ => {}
             }
         }
-        let verdict = verdict();
+        let verdict = if self.reads_no_ignore_files() { Verdict::Unmentioned } else { verdict() };
         if verdict == Verdict::Ignored {
             return false;
         }
@@ -104,13 +119,14 @@ impl Filter {
         refuse: Sender<Problem>,
     ) -> Option<Walk> {
         let rules = &self.rules;
-        let reads_rules = rules.ignore.dot || rules.ignore.git;
+        let reads_rules = !self.reads_no_ignore_files();
         let has_sound_rules = move |folder: &Path, path: Vec<u8>| {
             let checked = if reads_rules { rules::check_rule_files(folder) } else { Ok(()) };
             checked.map_err(|error| refuse.send(Problem::Unreadable { path, error })).is_ok()
         };
         let start = under(&self.target, folder);
-        let real_start = start.canonicalize().unwrap_or_default();
+        let real_start =
+            if reads_rules { start.canonicalize().unwrap_or_default() } else { PathBuf::new() };
         if !real_start.ancestors().all(|above| has_sound_rules(above, folder.to_vec())) {
             return None;
         }
@@ -134,6 +150,7 @@ impl Filter {
             !is_narrowed_out
                 && !cancel.is_cancelled()
                 && filter.is_in_reach(&path, is_folder)
+                && (!is_folder || filter.enters.as_ref().is_none_or(|enters| enters(&path)))
                 && (!is_folder || has_sound_rules(entry.path(), path))
         });
         Some(builder.build())

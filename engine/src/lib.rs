@@ -25,10 +25,12 @@ pub use index::remove_saved_index;
 pub use path::{RelPath, path_order};
 pub use pattern::Literals;
 pub use query::{
-    Binary, Boundary, Case, FileRules, Glob, IgnoreFiles, PatternSpec, Query, QueryError,
+    Binary, Boundary, Case, Counting, FileRules, Glob, IgnoreFiles, PatternSpec, Query, QueryError,
 };
 pub use real_path::real_path;
 pub use rules::GlobalIgnore;
-pub use search::{Cancel, Detail, FileSummary, Flow, Line, Problem, Search, Sink, Spans};
+pub use search::{
+    Cancel, Detail, EARLY_BYTES, FileSummary, Flow, Line, Problem, Search, Sink, Spans,
+};
 pub use stamp::FileId;
-pub use tree::{IndexFacts, Nomination, ScanReason, Tree, TreeOptions, TreeStatus};
+pub use tree::{Census, IndexFacts, Nomination, ScanReason, Tree, TreeOptions, TreeStatus};

@@ -18,6 +18,17 @@ pub struct Query {
     pub max_per_file: Option<u64>,
     /// Reports files that have no match too.
     pub every_file: bool,
+    pub counting: Counting,
+}
+
+/// What to find out about the files that the query covers, whether they match or not.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Counting {
+    #[default]
+    None,
+    /// Whether there is one.
+    Any,
+    All,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -31,6 +42,11 @@ pub struct PatternSpec {
     pub dot_matches_newline: bool,
     pub crlf: bool,
     pub binary: Binary,
+    /// Also nominates, whole, the text that a grep may read otherwise than ripgrep does. And
+    /// [`Binary::Skip`] then skips only a file whose NUL comes early.
+    pub is_for_grep: bool,
+    /// Takes a byte-order mark for text, and decodes nothing.
+    pub keeps_byte_order_mark: bool,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -72,6 +88,8 @@ pub struct FileRules {
     pub skip_git_folder: bool,
     pub ignore: IgnoreFiles,
     pub follow_links: bool,
+    /// Names the links that are not followed, as [`crate::Extent::Link`].
+    pub lists_links: bool,
     pub max_depth: Option<usize>,
     pub max_size: Option<u64>,
 }
@@ -93,6 +111,15 @@ pub struct IgnoreFiles {
     pub parents: bool,
     /// Git's files count only inside a repository.
     pub require_git: bool,
+}
+
+impl IgnoreFiles {
+    pub const NONE: IgnoreFiles =
+        IgnoreFiles { dot: false, git: false, parents: false, require_git: true };
+
+    pub(crate) fn are_all_off(self) -> bool {
+        !self.dot && !self.git
+    }
 }
 
 impl Default for IgnoreFiles {

@@ -50,6 +50,11 @@ impl Home {
         ["logs/daemon.log.1", "logs/daemon.log"].map(|name| self.state.join(name))
     }
 
+    /// The record of searches before the current one, and the current one.
+    pub fn usage_files(&self) -> [PathBuf; 2] {
+        ["logs/usage.log.1", "logs/usage.log"].map(|name| self.state.join(name))
+    }
+
     /// While this exists, no client starts a daemon.
     pub fn hold_file(&self) -> PathBuf {
         self.run_folder().join("hold")

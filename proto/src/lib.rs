@@ -10,6 +10,7 @@ mod message;
 mod permit;
 pub mod status;
 mod text;
+pub mod usage;
 pub mod user;
 
 pub use error::{ErrorCode, Failure};

@@ -21,6 +21,8 @@ pub enum Request {
         #[serde(with = "serde_bytes")]
         query: Vec<u8>,
     },
+    /// Answered by [`Reply::Closed`].
+    Close { folder: OsString },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -34,8 +36,10 @@ pub enum Reply {
         total: u64,
     },
     Tool(ToolReply),
-    /// `None` tells the client to scan.
-    Nominated(#[serde(with = "serde_bytes")] Option<Vec<u8>>),
+    /// The error says why the client must scan.
+    Nominated(Result<serde_bytes::ByteBuf, String>),
+    /// Names the root, if it was open.
+    Closed(Option<String>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -85,7 +85,7 @@ pub enum Answer {
     Status(TreeStatus),
     Tgrep(Result<TgrepState, String>),
     Page(Route, Page),
-    /// Git's global ignore file as the worker sees it, and then each candidate, encoded.
+    /// Git's global ignore file as the worker sees it, the census, and then each candidate, encoded.
     /// `None` for a scan.
     Nominated(Route, #[serde(with = "serde_bytes")] Option<Vec<u8>>),
     Invalid(QueryError),

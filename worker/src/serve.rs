@@ -181,7 +181,8 @@ impl Worker {
 
 fn encode(nomination: Nomination) -> Option<Vec<u8>> {
     let mut bytes = Vec::new();
-    codec::encode(&*nomination.index.ok()?.global_ignore, &mut bytes).ok()?;
+    let facts = nomination.index.ok()?;
+    codec::encode(&(&*facts.global_ignore, facts.census), &mut bytes).ok()?;
     for candidate in nomination.candidates {
         codec::encode(&candidate, &mut bytes).ok()?;
     }

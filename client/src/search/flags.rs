@@ -32,7 +32,7 @@ pub struct Flags {
     regexp: Vec<String>,
     /// Read patterns from a file, one a line
     #[arg(short, long, value_name = "FILE", help_heading = "Matching")]
-    file: Vec<PathBuf>,
+    pub(crate) file: Vec<PathBuf>,
     /// Take patterns as plain text
     #[arg(short = 'F', long, help_heading = "Matching")]
     fixed_strings: bool,
@@ -133,6 +133,9 @@ pub struct Flags {
     /// Count matches in each file
     #[arg(long, help_heading = "Output")]
     count_matches: bool,
+    /// Print ripgrep's JSON events
+    #[arg(long, conflicts_with_all = ["files", "files_with_matches", "files_without_match", "count", "count_matches", "quiet", "replace"], help_heading = "Output")]
+    json: bool,
     /// Print nothing; the exit status tells
     #[arg(short, long, help_heading = "Output")]
     quiet: bool,
@@ -200,13 +203,19 @@ pub struct Flags {
     #[arg(long, help_heading = "Output")]
     pub(super) no_messages: bool,
 
+    /// For plugins: first says which engine answers, and counts the search under this name.
+    #[arg(long, hide = true, value_name = "SOURCE")]
+    pub(super) provenance: Option<String>,
+
     /// These change nothing: output is always in path order and no config file is read.
     #[arg(long, hide = true, value_parser = ["path", "none"])]
     sort: Option<String>,
     #[arg(long, hide = true)]
-    no_config: bool,
+    pub(crate) no_config: bool,
     #[arg(long, hide = true)]
     line_buffered: bool,
+    #[arg(long, hide = true)]
+    sort_files: bool,
     #[arg(short = 'j', long, hide = true)]
     threads: Option<usize>,
 }
@@ -223,20 +232,46 @@ enum Color {
 impl Flags {
     /// The patterns, and the paths after them.
     pub(super) fn operands(&self) -> anyhow::Result<(Vec<String>, Vec<PathBuf>)> {
-        let (mut patterns, mut operands) = (self.regexp.clone(), self.operands.iter());
+        let mut patterns = self.regexp.clone();
         for file in &self.file {
             patterns.extend(match file.as_os_str() == "-" {
                 true => grep_cli::patterns_from_stdin()?,
                 false => grep_cli::patterns_from_path(file)?,
             });
         }
-        if self.regexp.is_empty() && self.file.is_empty() && !self.files {
-            let Some(pattern) = operands.next() else {
+        if self.starts_with_pattern() {
+            let Some(pattern) = self.operands.first() else {
                 bail!("a pattern is needed; see `tgrepd search --help`")
             };
             patterns.push(pattern.to_str().context("the pattern is not valid UTF-8")?.to_owned());
         }
-        Ok((patterns, operands.map(PathBuf::from).collect()))
+        Ok((patterns, self.paths().iter().map(PathBuf::from).collect()))
+    }
+
+    fn starts_with_pattern(&self) -> bool {
+        self.regexp.is_empty() && self.file.is_empty() && !self.files
+    }
+
+    pub(crate) fn paths(&self) -> &[OsString] {
+        self.operands.get(usize::from(self.starts_with_pattern())..).unwrap_or_default()
+    }
+
+    /// Where ripgrep goes by the order of flags, which is not kept here, or is known to differ.
+    pub(crate) fn departure_from_ripgrep(&self) -> Option<&'static str> {
+        let lists =
+            self.files_with_matches || self.files_without_match || self.count || self.count_matches;
+        let is_ordered = (self.pretty
+            && (self.color.is_some() || self.no_heading || self.no_line_number))
+            || (!self.types.is_empty() && !self.type_not.is_empty())
+            || (self.no_hidden && self.unrestricted >= 2)
+            || (self.files && lists);
+        let differs = (self.multiline && self.replace.is_some())
+            || self.unrestricted > 3
+            || self.provenance.is_some()
+            || (self.max_filesize.is_some() && self.json)
+            // Left to itself, ripgrep parts binary notices from other output differently.
+            || ((self.binary || self.unrestricted == 3) && (self.heading || self.pretty || self.context_lines() != (0, 0)));
+        (is_ordered || differs).then_some("a mix of flags")
     }
 
     pub(super) fn reads_patterns_from_stdin(&self) -> bool {
@@ -248,6 +283,7 @@ impl Flags {
             (self.count_matches || (self.count && self.only_matching)) && !self.invert_match;
         let modes = [
             (self.files, Mode::Files),
+            (self.json, Mode::Json),
             (self.files_with_matches, Mode::FilesWithMatches),
             (self.files_without_match, Mode::FilesWithoutMatch),
             (counts_matches, Mode::CountMatches),
@@ -275,6 +311,7 @@ impl Flags {
             dot_matches_newline: self.multiline_dotall,
             crlf: self.crlf,
             binary: first_set(binary).unwrap_or_default(),
+            ..PatternSpec::default()
         };
         let glob = |ignore_case| move |text: &String| Glob { text: text.clone(), ignore_case };
         let ignores = !self.no_ignore && self.unrestricted == 0;
@@ -298,6 +335,7 @@ impl Flags {
                 require_git: !self.no_require_git,
             },
             follow_links: self.follow,
+            lists_links: false,
             max_depth: self.max_depth,
             max_size: self.max_filesize,
         };
@@ -318,7 +356,7 @@ impl Flags {
 
     fn context_lines(&self) -> (usize, usize) {
         // With -m, ripgrep's counts include the matches in the last one's context.
-        let matters = self.mode() == Mode::Lines || self.max_count.is_some();
+        let matters = matches!(self.mode(), Mode::Lines | Mode::Json) || self.max_count.is_some();
         let lines = |own: Option<usize>| own.or(self.context).filter(|_| matters).unwrap_or(0);
         (lines(self.before_context), lines(self.after_context))
     }
@@ -335,8 +373,9 @@ impl Flags {
                 && std::env::var_os("NO_COLOR").is_none()
                 && term.map_or(cfg!(windows), |term| term != "dumb")
         };
+        let has_context = self.context_lines() != (0, 0);
         let column = self.column || self.vimgrep;
-        let numbered_anyway = self.pretty || column || (is_terminal && !is_only_stdin);
+        let numbered_anyway = self.pretty || self.json || column || (is_terminal && !is_only_stdin);
         Format {
             mode: self.mode(),
             quiet: self.quiet,
@@ -354,7 +393,9 @@ impl Flags {
             byte_offset: self.byte_offset,
             only_matching: self.only_matching,
             per_match: self.vimgrep,
-            has_context: self.context_lines() != (0, 0),
+            separates_lines: has_context,
+            separates_files: has_context,
+            counts_zero: false,
             replacement: self.replace.clone().map(OsString::into_encoded_bytes),
             max_columns: self.max_columns.filter(|&columns| columns > 0),
             preview: self.max_columns_preview,
@@ -374,6 +415,7 @@ impl Format {
         match self.mode {
             _ if self.quiet => Detail::Existence,
             Mode::Files | Mode::FilesWithMatches | Mode::FilesWithoutMatch => Detail::Existence,
+            Mode::Json => Detail::Lines { numbered: self.line_number, spans: Spans::All },
             Mode::Count => Detail::Count,
             Mode::CountMatches => Detail::CountMatches,
             Mode::Lines => Detail::Lines {

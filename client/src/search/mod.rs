@@ -1,88 +1,207 @@
-//! `tgrepd search`: ripgrep's flags, output and exit status, in path order.
+//! `tgrepd search`: ripgrep's flags, output and exit status, in path order. The `rg` and `grep`
+//! front ends are made of the same parts.
 
 mod flags;
+mod json;
 mod lines;
-mod nominate;
-mod printer;
+pub(crate) mod nominate;
+pub(crate) mod output;
+pub(crate) mod printer;
 
-use std::io::{self, IsTerminal};
+use std::io::{self, IsTerminal, Write};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
+use std::time::Instant;
 
 use anyhow::{Context, anyhow};
+use bstr::ByteSlice;
+use serde_json::json;
 use tgrepd_engine::{
-    Cancel, Candidate, FileId, FileSummary, Flow, Query, QueryError, Search, Sink,
+    Cancel, Candidate, Census, Counting, Extent, FileSummary, Flow, Query, QueryError, Search, Sink,
 };
+use tgrepd_proto::usage::{self, Event};
 
 pub use self::flags::Flags;
-use self::nominate::Nominator;
-use self::printer::{Mode, Printer};
+use self::nominate::{Nominated, Nominator, Reason};
+use self::output::{Output, output_file};
+use self::printer::{Format, Mode, Printer};
 use crate::connect::Client;
 
 const STDIN: &str = "-";
 /// The target when none is given. Its prefix is not shown.
-const HERE: &str = "./";
+pub(crate) const HERE: &str = "./";
+const NOTHING_SEARCHED: &str = "No files were searched, which means ripgrep probably applied a \
+    filter you didn't expect.\nRunning with --debug will show why files are being skipped.";
 
 /// Exits with 0 if something was found, 1 if not, and 2 if something could not be searched.
 pub fn search(client: &Client, flags: &Flags) -> anyhow::Result<ExitCode> {
-    let (patterns, mut targets) = flags.operands()?;
-    let (mode, is_implicit) = (flags.mode(), targets.is_empty());
-    if is_implicit {
-        let reads_stdin = mode != Mode::Files
-            && !flags.reads_patterns_from_stdin()
-            && grep_cli::is_readable_stdin();
-        targets.push(PathBuf::from(if reads_stdin { STDIN } else { HERE }));
+    let run = Run::new(flags, false)?.nominate(&mut Nominator::new(client)).map_err(explain)?;
+    if flags.provenance.is_some() {
+        let fallback = run.fallback();
+        let data = json!({"engine": fallback.map_or("index", |_| "scan"), "fallback": fallback});
+        writeln!(io::stdout(), r#"{{"type":"engine","data":{data}}}"#)?;
     }
-    let is_one_file = matches!(&targets[..], [only] if is_stdin(only) || !only.is_dir());
-    let format =
-        flags.format(io::stdout().is_terminal(), is_one_file, is_one_file && is_stdin(&targets[0]));
-    let is_quiet = format.quiet;
-    let cwd = std::env::current_dir().context("the working folder is gone")?;
-    let mut query = Query { target: targets[0].clone(), ..flags.query(patterns, cwd) };
-    if query.max_per_file == Some(0) {
-        return Ok(ExitCode::FAILURE);
-    }
+    run.print(client, flags.provenance.as_deref().unwrap_or("search"))
+}
 
-    let mut nominator = Nominator::new(client);
-    nominator.ask(&query);
-    let mut search =
-        Search::new(query.clone(), format.detail(), Cancel::default()).map_err(explain)?;
-    search.skip_output_file(output_file());
-    search.replace_matches_with(format.replacement.clone());
-    let mut printer = Printer::new(format, &search, !flags.no_messages);
+/// A search that has printed nothing yet.
+pub(crate) struct Run<'a> {
+    flags: &'a Flags,
+    query: Query,
+    format: Format,
+    pub(crate) targets: Vec<PathBuf>,
+    is_implicit: bool,
+    /// Whether even the messages are to be ripgrep's.
+    is_as_ripgrep: bool,
+    started: Instant,
+}
 
-    for (number, target) in targets.iter().enumerate() {
-        if number > 0 {
-            target.clone_into(&mut query.target);
-            nominator.ask(&query);
-            search.retarget(target).map_err(explain)?;
+/// The same, once it is known where to look.
+pub(crate) struct NominatedRun<'a> {
+    run: Run<'a>,
+    search: Search,
+    nominated: Vec<Nominated>,
+}
+
+impl<'a> Run<'a> {
+    pub(crate) fn new(flags: &'a Flags, is_as_ripgrep: bool) -> anyhow::Result<Run<'a>> {
+        let started = Instant::now();
+        let (patterns, mut targets) = flags.operands()?;
+        let (mode, is_implicit) = (flags.mode(), targets.is_empty());
+        if is_implicit {
+            let reads_stdin = mode != Mode::Files
+                && !flags.reads_patterns_from_stdin()
+                && grep_cli::is_readable_stdin();
+            targets.push(PathBuf::from(if reads_stdin { STDIN } else { HERE }));
         }
-        let flow = if is_stdin(target) {
-            printer.start_target(Path::new("<stdin>"), true);
-            search.run_stream(io::stdin(), &mut printer)
-        } else {
-            printer.start_target(if is_implicit { Path::new("") } else { target }, false);
-            let nominated = nominator.answer();
-            let candidates = nominate::candidates(nominated.as_deref());
-            match mode {
-                Mode::Files => list_files(&search, candidates, &mut printer),
-                _ => search.run(candidates, &mut printer),
-            }
+        let is_one_file = matches!(&targets[..], [only] if is_stdin(only) || !only.is_dir());
+        let is_only_stdin = is_one_file && is_stdin(&targets[0]);
+        let mut format = flags.format(io::stdout().is_terminal(), is_one_file, is_only_stdin);
+        format.escapes_controls &= !is_as_ripgrep;
+        let counting = match mode {
+            Mode::Json => Counting::All,
+            Mode::Files => Counting::None,
+            _ if is_implicit && !is_only_stdin => Counting::Any,
+            _ => Counting::None,
         };
-        if flow.is_break() {
-            break;
+        let cwd = std::env::current_dir().context("the working folder is gone")?;
+        let query = Query { target: targets[0].clone(), counting, ..flags.query(patterns, cwd) };
+        Ok(Run { flags, query, format, targets, is_implicit, is_as_ripgrep, started })
+    }
+
+    pub(crate) fn nominate(
+        self,
+        nominator: &mut Nominator,
+    ) -> Result<NominatedRun<'a>, QueryError> {
+        let compile = || Search::new(self.query.clone(), self.format.detail(), Cancel::default());
+        let (nominated, search) = nominator.nominate_all(&self.query, &self.targets, compile);
+        Ok(NominatedRun { run: self, search: search?, nominated })
+    }
+}
+
+impl NominatedRun<'_> {
+    /// Why the index does not serve every folder.
+    pub(crate) fn fallback(&self) -> Option<&Reason> {
+        const NO_FOLDER: &Reason = &Reason::Borrowed("no folder");
+        let has_folder = self.nominated.iter().any(|it| !matches!(it, Nominated::NoFolder));
+        if has_folder {
+            self.nominated.iter().find_map(Nominated::fallback)
+        } else {
+            Some(NO_FOLDER)
         }
     }
-    let _ = printer.flush();
-    printer.write_error.map_or(Ok(()), Err)?;
-    Ok(ExitCode::from(match (printer.has_found, printer.has_failed) {
+
+    /// `source` is the name under which it is counted.
+    pub(crate) fn print(self, client: &Client, source: &str) -> anyhow::Result<ExitCode> {
+        let fallback = self.fallback().cloned();
+        let NominatedRun { run, mut search, nominated } = self;
+        let Run { flags, query, format, targets, is_implicit, is_as_ripgrep, started } = run;
+        if query.max_per_file == Some(0) {
+            return Ok(ExitCode::FAILURE);
+        }
+        let (mode, is_quiet, program) =
+            (format.mode, format.quiet, if is_as_ripgrep { "rg" } else { "tgrepd" });
+        search.skip_output_file(output_file());
+        search.replace_matches_with(format.replacement.clone());
+        search.show_binary_lines(mode == Mode::Json);
+        let output = Output::new((!flags.no_messages).then_some(program));
+        let (mut printer, mut searched) =
+            (Printer::new(format, &search, output), Census::default());
+
+        for (target, nominated) in targets.iter().zip(&nominated) {
+            search.retarget(target).map_err(explain)?;
+            let flow = if is_stdin(target) {
+                printer.output.start_target(Path::new("<stdin>"), true);
+                search.run_stream(io::stdin(), &mut printer)
+            } else {
+                printer
+                    .output
+                    .start_target(if is_implicit { Path::new("") } else { target }, false);
+                match mode {
+                    Mode::Files => list_files(&search, nominated.candidates(), &mut printer),
+                    _ => search.run(nominated.candidates(), &mut printer),
+                }
+            };
+            if flow.is_break() {
+                break;
+            }
+            if query.counting == Counting::All
+                || (query.counting == Counting::Any && !printer.has_found)
+            {
+                searched += census(&search, target, nominated, query.counting);
+            }
+        }
+        if is_implicit
+            && query.counting != Counting::None
+            && !printer.has_found
+            && searched.files == 0
+        {
+            printer.output.has_failed = true;
+            match is_as_ripgrep {
+                _ if flags.no_messages => {}
+                true => eprintln!("rg: {NOTHING_SEARCHED}"),
+                false => eprintln!(
+                    "tgrepd: no file was searched; ignore files, globs or types left none"
+                ),
+            }
+        }
+        printer.finish(searched, started.elapsed());
+        let written = printer.output.finish();
+        let event = Event::searched(fallback.as_deref(), !printer.has_found, started.elapsed());
+        usage::record(&client.install.home, source, event);
+        written?;
+        Ok(exit_code(printer.has_found, printer.output.has_failed, is_quiet))
+    }
+}
+
+pub(crate) fn exit_code(has_found: bool, has_failed: bool, is_quiet: bool) -> ExitCode {
+    ExitCode::from(match (has_found, has_failed) {
         (true, has_failed) if is_quiet || !has_failed => 0,
         (_, true) => 2,
         (_, false) => 1,
-    }))
+    })
 }
 
-fn is_stdin(target: &Path) -> bool {
+/// The files that a walk would have searched, or with [`Counting::Any`] at least one of them.
+fn census(search: &Search, target: &Path, nominated: &Nominated, counting: Counting) -> Census {
+    let mut total = match nominated {
+        Nominated::Indexed { census, .. } => *census,
+        Nominated::Scan(_) => Census::default(),
+        Nominated::NoFolder => {
+            return Census { files: 1, bytes: target.metadata().map_or(0, |file| file.len()) };
+        }
+    };
+    let unindexed =
+        nominated.candidates().filter(|candidate| matches!(candidate.extent, Extent::Walk));
+    let wanted = if counting == Counting::All { usize::MAX } else { usize::from(total.files == 0) };
+    for file in search.list(unindexed).flatten().take(wanted) {
+        let bytes = target.join(file.path.to_path_lossy()).metadata().map_or(0, |file| file.len());
+        total += Census { files: 1, bytes };
+    }
+    total
+}
+
+pub(crate) fn is_stdin(target: &Path) -> bool {
     target.as_os_str() == STDIN
 }
 
@@ -97,15 +216,7 @@ fn list_files(
     })
 }
 
-fn output_file() -> Option<FileId> {
-    #[cfg(unix)]
-    let stdout = std::os::fd::AsFd::as_fd(&io::stdout()).try_clone_to_owned();
-    #[cfg(windows)]
-    let stdout = std::os::windows::io::AsHandle::as_handle(&io::stdout()).try_clone_to_owned();
-    FileId::of_file(&stdout.ok()?.into())
-}
-
-fn explain(error: QueryError) -> anyhow::Error {
+pub(crate) fn explain(error: QueryError) -> anyhow::Error {
     let advice = match error {
         QueryError::Pattern(_) => {
             "Escape special characters with \\, or search for plain text with -F."

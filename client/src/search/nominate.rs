@@ -1,71 +1,160 @@
 //! Asks the daemon where to look. The matching happens in this process, which saves copying the
 //! output and keeps a sandbox's limits on reading. Whatever goes wrong, the search can scan.
 
+use std::borrow::Cow;
 use std::io;
 
-use tgrepd_engine::{Candidate, GlobalIgnore, Query, real_path};
-use tgrepd_proto::{Dialect, ErrorCode, Reply, Request, codec};
+use tgrepd_engine::{Candidate, Census, GlobalIgnore, Query, real_path};
+use tgrepd_proto::{ClientHello, Dialect, ErrorCode, Reply, Request, codec};
 
 use crate::connect::{Client, Connection};
 use crate::launch::Variables;
 
-pub(super) struct Nominator<'a> {
+/// Why something is done the slow way, in a few words that name no path or pattern.
+pub(crate) type Reason = Cow<'static, str>;
+
+const NO_DAEMON: &str = "no daemon";
+
+/// Where to look within one target.
+pub(crate) enum Nominated {
+    Indexed {
+        encoded: Vec<u8>,
+        start: usize,
+        census: Census,
+    },
+    Scan(Reason),
+    /// A file, or standard input.
+    NoFolder,
+}
+
+impl Nominated {
+    fn decode(encoded: Vec<u8>) -> Nominated {
+        let mut rest = &encoded[..];
+        match codec::decode::<(GlobalIgnore, Census)>(&mut rest) {
+            Ok((ignore, census)) if ignore.holds_here() => {
+                Nominated::Indexed { start: encoded.len() - rest.len(), encoded, census }
+            }
+            _ => Nominated::Scan("another global ignore file".into()),
+        }
+    }
+
+    pub(crate) fn fallback(&self) -> Option<&Reason> {
+        if let Nominated::Scan(reason) = self { Some(reason) } else { None }
+    }
+
+    /// Decodes candidates as the search asks for them.
+    pub(crate) fn candidates(&self) -> Box<dyn Iterator<Item = Candidate> + Send + '_> {
+        let Nominated::Indexed { encoded, start, .. } = self else {
+            return Box::new(std::iter::once(Candidate::everything()));
+        };
+        let mut rest = &encoded[*start..];
+        Box::new(std::iter::from_fn(move || {
+            (!rest.is_empty())
+                .then(|| codec::decode(&mut rest).expect("the worker is of our own build"))
+        }))
+    }
+}
+
+pub(crate) struct Nominator<'a> {
     client: &'a Client,
+    hello: ClientHello,
+    /// A front end adds nothing to the real program's messages.
+    is_silent: bool,
     connection: Option<Connection>,
-    is_asked: bool,
+    /// The answer to the last question, if that is known without the daemon.
+    known: Option<Nominated>,
     has_given_up: bool,
 }
 
 impl<'a> Nominator<'a> {
-    pub(super) fn new(client: &'a Client) -> Nominator<'a> {
-        Nominator { client, connection: None, is_asked: false, has_given_up: false }
+    pub(crate) fn new(client: &'a Client) -> Nominator<'a> {
+        let hello = client.hello(Dialect::Cli);
+        Nominator {
+            client,
+            hello,
+            is_silent: false,
+            connection: None,
+            known: None,
+            has_given_up: false,
+        }
     }
 
-    /// Sends the question, so that the daemon can work while the pattern is compiled.
-    pub(super) fn ask(&mut self, query: &Query) {
-        if self.has_given_up || super::is_stdin(&query.target) || !query.target.is_dir() {
-            return;
+    pub(crate) fn for_front_end(client: &'a Client) -> Nominator<'a> {
+        let mut nominator = Nominator { is_silent: true, ..Nominator::new(client) };
+        nominator.hello.settings.remove("TGREP_BIN");
+        nominator.hello.settings.insert("TGREP_ENGINE".into(), "index".into());
+        nominator
+    }
+
+    /// Nominates for each target. `meanwhile` runs while the daemon works on the first.
+    pub(crate) fn nominate_all<T>(
+        &mut self,
+        query: &Query,
+        targets: &[std::path::PathBuf],
+        meanwhile: impl FnOnce() -> T,
+    ) -> (Vec<Nominated>, T) {
+        let for_target =
+            |target: &std::path::PathBuf| Query { target: target.clone(), ..query.clone() };
+        self.ask(&for_target(&targets[0]));
+        let done = meanwhile();
+        let mut answers = vec![self.answer()];
+        for target in &targets[1..] {
+            self.ask(&for_target(target));
+            answers.push(self.answer());
         }
-        let Some(frame) = request(query).ok().filter(|frame| frame.len() <= codec::MAX_REQUEST)
-        else {
-            return;
+        (answers, done)
+    }
+
+    fn ask(&mut self, query: &Query) {
+        self.known = if super::is_stdin(&query.target) || !query.target.is_dir() {
+            Some(Nominated::NoFolder)
+        } else if self.has_given_up {
+            Some(Nominated::Scan(NO_DAEMON.into()))
+        } else {
+            match request(query).ok().filter(|frame| frame.len() <= codec::MAX_REQUEST) {
+                Some(frame) => self.send(&frame).err().map(|error| self.give_up(&error)),
+                None => Some(Nominated::Scan("a query that cannot be sent".into())),
+            }
         };
-        let sent = match &mut self.connection {
-            Some(connection) => connection.output.write_all(&frame),
+    }
+
+    fn send(&mut self, frame: &[u8]) -> io::Result<()> {
+        match &mut self.connection {
+            Some(connection) => connection.output.write_all(frame),
             None => {
-                let connection = self.client.connect_or_start(
-                    &self.client.hello(Dialect::Cli),
-                    &frame,
-                    Variables::None,
-                );
+                let connection = self.client.connect_or_start(&self.hello, frame, Variables::None);
                 connection.map(|connection| self.connection = Some(connection))
             }
-        };
-        self.is_asked = sent.map_err(|error| self.give_up(&error)).is_ok();
-    }
-
-    /// The encoded candidates, or `None` for a scan.
-    pub(super) fn answer(&mut self) -> Option<Vec<u8>> {
-        let connection = self.connection.as_mut().filter(|_| std::mem::take(&mut self.is_asked))?;
-        match self.client.receive(connection) {
-            Ok(Reply::Nominated(nominated)) => nominated,
-            Ok(Reply::Failed(failure))
-                if failure.code == ErrorCode::BinaryMissing || failure.is_denied_to_daemon =>
-            {
-                eprintln!("tgrepd: scanning instead: {failure}");
-                None
-            }
-            Ok(_) => None,
-            Err(error) => {
-                self.give_up(&error);
-                None
-            }
         }
     }
 
-    fn give_up(&mut self, error: &io::Error) {
-        eprintln!("tgrepd: scanning without the daemon: {error}");
+    fn answer(&mut self) -> Nominated {
+        if let Some(known) = self.known.take() {
+            return known;
+        }
+        let connection = self.connection.as_mut().expect("a question was sent");
+        match self.client.receive(connection) {
+            Ok(Reply::Nominated(Ok(encoded))) => Nominated::decode(encoded.into_vec()),
+            Ok(Reply::Nominated(Err(reason))) => Nominated::Scan(reason.into()),
+            Ok(Reply::Failed(failure)) => {
+                let has_remedy =
+                    failure.code == ErrorCode::BinaryMissing || failure.is_denied_to_daemon;
+                if has_remedy && !self.is_silent {
+                    eprintln!("tgrepd: scanning instead: {failure}");
+                }
+                Nominated::Scan(failure.code.to_string().to_lowercase().replace('_', " ").into())
+            }
+            Ok(_) => self.give_up(&io::Error::other("the daemon gave the wrong kind of reply")),
+            Err(error) => self.give_up(&error),
+        }
+    }
+
+    fn give_up(&mut self, error: &io::Error) -> Nominated {
+        if !self.is_silent {
+            eprintln!("tgrepd: scanning without the daemon: {error}");
+        }
         (self.connection, self.has_given_up) = (None, true);
+        Nominated::Scan(NO_DAEMON.into())
     }
 }
 
@@ -73,18 +162,4 @@ fn request(query: &Query) -> io::Result<Vec<u8>> {
     let mut encoded = Vec::new();
     codec::encode(query, &mut encoded)?;
     codec::frame(&Request::Nominate { folder: real_path(&query.target)?.into(), query: encoded })
-}
-
-/// Decodes candidates as the search asks for them.
-pub(super) fn candidates(
-    nominated: Option<&[u8]>,
-) -> Box<dyn Iterator<Item = Candidate> + Send + '_> {
-    let mut rest = nominated.unwrap_or_default();
-    if !codec::decode::<GlobalIgnore>(&mut rest).is_ok_and(|ignore| ignore.holds_here()) {
-        return Box::new(std::iter::once(Candidate::everything()));
-    }
-    Box::new(std::iter::from_fn(move || {
-        (!rest.is_empty())
-            .then(|| codec::decode(&mut rest).expect("the worker is of our own build"))
-    }))
 }

@@ -1,22 +1,19 @@
 //! Prints a search's results as ripgrep does, and keeps what decides the exit status.
 
-use std::io::{self, Write};
-use std::path::Path;
-use std::time::{Duration, Instant};
+use std::io::Write;
+use std::time::Duration;
 
-use bstr::{ByteSlice, ByteVec};
-use tgrepd_engine::{FileSummary, Flow, Line, Problem, Search, Sink};
-use tgrepd_proto::printable;
+use tgrepd_engine::{Census, FileSummary, Flow, Line, Problem, Search, Sink};
 
+use super::json::Json;
 use super::lines::LineWriter;
+use super::output::Output;
 
-/// Output waits no longer than this for more, so that a slow search streams.
-const FLUSH_INTERVAL: Duration = Duration::from_millis(2);
-const FLUSH_BYTES: usize = 32 << 10;
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Mode {
+#[derive(Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum Mode {
+    #[default]
     Lines,
+    Json,
     Count,
     CountMatches,
     FilesWithMatches,
@@ -24,25 +21,29 @@ pub(super) enum Mode {
     Files,
 }
 
-pub(super) struct Format {
-    pub(super) mode: Mode,
-    pub(super) quiet: bool,
-    pub(super) color: bool,
-    pub(super) heading: bool,
-    pub(super) path: bool,
-    pub(super) line_number: bool,
-    pub(super) column: bool,
-    pub(super) byte_offset: bool,
-    pub(super) only_matching: bool,
-    pub(super) per_match: bool,
-    pub(super) has_context: bool,
-    pub(super) replacement: Option<Vec<u8>>,
-    pub(super) max_columns: Option<usize>,
-    pub(super) preview: bool,
-    pub(super) trim: bool,
-    pub(super) null: bool,
-    pub(super) crlf: bool,
-    pub(super) escapes_controls: bool,
+#[derive(Default)]
+pub(crate) struct Format {
+    pub(crate) mode: Mode,
+    pub(crate) quiet: bool,
+    pub(crate) color: bool,
+    pub(crate) heading: bool,
+    pub(crate) path: bool,
+    pub(crate) line_number: bool,
+    pub(crate) column: bool,
+    pub(crate) byte_offset: bool,
+    pub(crate) only_matching: bool,
+    pub(crate) per_match: bool,
+    /// Whether `--` stands between lines that are not neighbours, and between files.
+    pub(crate) separates_lines: bool,
+    pub(crate) separates_files: bool,
+    pub(crate) counts_zero: bool,
+    pub(crate) replacement: Option<Vec<u8>>,
+    pub(crate) max_columns: Option<usize>,
+    pub(crate) preview: bool,
+    pub(crate) trim: bool,
+    pub(crate) null: bool,
+    pub(crate) crlf: bool,
+    pub(crate) escapes_controls: bool,
 }
 
 impl Format {
@@ -51,80 +52,45 @@ impl Format {
     }
 }
 
-pub(super) struct Printer {
+pub(crate) struct Printer {
     format: Format,
     spans_lines: bool,
-    reports_problems: bool,
-    out: Vec<u8>,
-    flushed: Instant,
-    /// Flushes after every line, for input that arrives slowly.
-    is_live: bool,
-    /// The target as it is shown, and after it the current file's path.
-    path: Vec<u8>,
-    target_len: usize,
+    json: Json,
+    pub(crate) output: Output,
     /// Where the last line printed of the current file ended.
     printed_until: Option<u64>,
-    has_printed_lines: bool,
-    pub(super) has_found: bool,
-    pub(super) has_failed: bool,
-    pub(super) write_error: Option<io::Error>,
+    pub(crate) has_printed_lines: bool,
+    pub(crate) has_found: bool,
 }
 
 impl Printer {
-    pub(super) fn new(format: Format, search: &Search, reports_problems: bool) -> Printer {
+    pub(crate) fn new(format: Format, search: &Search, output: Output) -> Printer {
         Printer {
             spans_lines: search.spans_lines(),
             format,
-            reports_problems,
-            out: Vec::new(),
-            flushed: Instant::now(),
-            is_live: false,
-            path: Vec::new(),
-            target_len: 0,
+            json: Json::default(),
+            output,
             printed_until: None,
             has_printed_lines: false,
             has_found: false,
-            has_failed: false,
-            write_error: None,
         }
     }
 
-    /// Sets what is shown before the paths that follow.
-    pub(super) fn start_target(&mut self, shown: &Path, is_live: bool) {
-        self.path = Vec::from_path_lossy(shown).into_owned();
-        (self.target_len, self.is_live) = (self.path.len(), is_live);
-    }
-
-    pub(super) fn flush(&mut self) -> Flow {
-        let mut stdout = io::stdout();
-        let written = stdout.write_all(&self.out).and_then(|()| stdout.flush());
-        self.out.clear();
-        self.flushed = Instant::now();
-        self.write_error = self.write_error.take().or(written.err());
-        if self.write_error.is_some() { Flow::Break(()) } else { Flow::Continue(()) }
-    }
-
-    fn set_path(&mut self, path: &[u8]) {
-        self.path.truncate(self.target_len);
-        if !path.is_empty()
-            && self.path.last().is_some_and(|&last| !std::path::is_separator(last.into()))
-        {
-            self.path.push(std::path::MAIN_SEPARATOR as u8);
+    pub(super) fn finish(&mut self, searched: Census, took: Duration) {
+        if self.format.mode == Mode::Json {
+            self.json.summary(&mut self.output, searched, took);
         }
-        // As in ripgrep, the target stays as it was typed, and the rest has the system's separator.
-        let native = |&byte: &u8| if byte == b'/' { std::path::MAIN_SEPARATOR as u8 } else { byte };
-        self.path.extend(path.iter().map(native));
     }
 
     fn writer(&mut self) -> LineWriter<'_> {
-        LineWriter { format: &self.format, out: &mut self.out, path: &self.path }
+        LineWriter { format: &self.format, out: &mut self.output.bytes, path: &self.output.path }
     }
 
     fn start_lines(&mut self, path: &[u8]) {
-        self.set_path(path);
-        let Format { heading, has_context, path: shows_path, .. } = self.format;
-        if std::mem::replace(&mut self.has_printed_lines, true) && (heading || has_context) {
-            self.out.extend_from_slice(if heading { b"" } else { b"--" });
+        self.output.set_path(path);
+        let Format { heading, separates_files, path: shows_path, .. } = self.format;
+        if std::mem::replace(&mut self.has_printed_lines, true) && (heading || separates_files) {
+            self.output.bytes.extend_from_slice(if heading { b"" } else { b"--" });
             self.writer().end_line();
         }
         if heading && shows_path {
@@ -137,53 +103,59 @@ impl Printer {
         self.has_printed_lines = true;
         if self.format.path {
             self.writer().path();
-            self.out.extend_from_slice(b": ");
+            self.output.bytes.extend_from_slice(b": ");
         }
         let what = if cut_short {
             "WARNING: stopped searching binary file after match"
         } else {
             "binary file matches"
         };
-        let _ = writeln!(self.out, "{what} (found \"\\0\" byte around offset {offset})");
+        let _ = writeln!(self.output.bytes, "{what} (found \"\\0\" byte around offset {offset})");
     }
 }
 
 impl Sink for Printer {
     fn line(&mut self, path: &[u8], line: &Line) -> Flow {
+        self.has_found |= line.is_match;
+        if self.format.mode == Mode::Json {
+            self.json.line(&mut self.output, path, line);
+            return self.output.flush_if_full();
+        }
         match self.printed_until.replace(line.end) {
             None => self.start_lines(path),
-            Some(end) if self.format.has_context && end != line.offset => {
-                self.out.extend_from_slice(b"--");
+            Some(end) if self.format.separates_lines && end != line.offset => {
+                self.output.bytes.extend_from_slice(b"--");
                 self.writer().end_line();
             }
             Some(_) => {}
         }
-        self.has_found |= line.is_match;
         let spans_lines = self.spans_lines;
         self.writer().record(line, spans_lines);
-        if self.out.len() >= FLUSH_BYTES { self.flush() } else { Flow::Continue(()) }
+        self.output.flush_if_full()
     }
 
     fn file(&mut self, path: &[u8], summary: &FileSummary) -> Flow {
         let mode = self.format.mode;
-        self.set_path(path);
+        self.output.set_path(path);
         self.printed_until = None;
         // Ripgrep leaves a file that turned out to be binary out of every list and count.
-        let is_listed = mode == Mode::Lines || !summary.cut_short;
+        let is_listed = matches!(mode, Mode::Lines | Mode::Json) || !summary.cut_short;
         let is_found = is_listed && (summary.count > 0) != (mode == Mode::FilesWithoutMatch);
         self.has_found |= is_found;
         match mode {
-            _ if !is_found => {}
-            _ if self.format.quiet => return Flow::Break(()),
+            _ if is_found && self.format.quiet => return Flow::Break(()),
+            _ if !is_found && !self.format.counts_zero => {}
             Mode::Lines => summary
                 .binary_at
                 .into_iter()
                 .for_each(|offset| self.binary_notice(offset, summary.cut_short)),
+            Mode::Json => self.json.end_file(&mut self.output, summary),
             Mode::Count | Mode::CountMatches => {
                 if self.format.path {
                     self.writer().path_then(b":");
                 }
-                self.out.extend_from_slice(itoa::Buffer::new().format(summary.count).as_bytes());
+                let mut digits = itoa::Buffer::new();
+                self.output.bytes.extend_from_slice(digits.format(summary.count).as_bytes());
                 self.writer().end_line();
             }
             Mode::Files => self.writer().path_then(b"\n"),
@@ -192,28 +164,14 @@ impl Sink for Printer {
                 self.writer().path_then(ending);
             }
         }
-        if self.out.len() >= FLUSH_BYTES { self.flush() } else { Flow::Continue(()) }
+        self.output.flush_if_full()
     }
 
     fn problem(&mut self, problem: &Problem) -> Flow {
-        let message = match problem {
-            Problem::Unreadable { path, error } => {
-                self.has_failed = true;
-                self.set_path(path);
-                format!("{}: {error}", self.path.as_bstr())
-            }
-            Problem::BadIgnoreRule(why) => why.clone(),
-        };
-        self.flush()?;
-        if self.reports_problems {
-            eprintln!("tgrepd: {}", printable(&message));
-        }
-        Flow::Continue(())
+        self.output.problem(problem)
     }
 
     fn progress(&mut self, _: u64) -> Flow {
-        let is_due =
-            !self.out.is_empty() && (self.is_live || self.flushed.elapsed() >= FLUSH_INTERVAL);
-        if is_due { self.flush() } else { Flow::Continue(()) }
+        self.output.flush_if_due()
     }
 }

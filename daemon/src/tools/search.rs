@@ -1,6 +1,7 @@
 //! `tgrep_search`.
 
 use std::path::{Path, PathBuf};
+use std::time::Instant;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -9,6 +10,7 @@ use tgrepd_engine::{
     QueryError, ScanReason,
 };
 use tgrepd_proto::status::Engine;
+use tgrepd_proto::usage::{self, Event};
 use tgrepd_proto::{ErrorCode, Failure, codec, printable};
 use tgrepd_worker::page::{self, Page, PageRequest};
 use tgrepd_worker::protocol::{Answer, Job};
@@ -115,7 +117,15 @@ impl Search {
             (request.query.from, request.after_line) = (cursor.path.clone(), Some(cursor.line));
         }
         let serving = serving.filter(|_| target.is_folder);
+        let started = Instant::now();
         let (page, engine) = fetch(call, serving.as_deref(), &request).await?;
+        let fallback = (engine == Engine::Scan).then_some(if target.is_folder {
+            "no index"
+        } else {
+            "no folder"
+        });
+        let event = Event::searched(fallback, page.total == 0, started.elapsed());
+        usage::format(Self::NAME, event, &mut call.daemon.tally.lock().unwritten_usage);
         let notice = call
             .daemon
             .private_because

@@ -25,7 +25,7 @@ pub(super) enum Entry {
         device: u64,
     },
     Outside(Outside),
-    /// A link, a device or a pipe, or nothing at all.
+    /// A device or a pipe, or nothing at all.
     Nothing,
 }
 
@@ -34,6 +34,7 @@ pub(super) enum Entry {
 pub(crate) enum Outside {
     IgnoredFile,
     IgnoredFolder,
+    Link,
     /// Git's own folder, ours, or one that could not be listed. A search that wants it walks it.
     UnlistedFolder,
 }
@@ -64,7 +65,10 @@ pub(super) fn classify(
     now: SystemTime,
 ) -> (Entry, bool) {
     if !kind.is_file() && !kind.is_dir() {
-        return (Entry::Nothing, false);
+        return (
+            if kind.is_symlink() { Entry::Outside(Outside::Link) } else { Entry::Nothing },
+            false,
+        );
     }
     let verdict = rules.matched(path.to_path(), kind.is_dir());
     let entry = match (verdict.is_ignore(), kind.is_dir()) {

@@ -12,7 +12,7 @@ use xxhash_rust::xxh3::Xxh3Default;
 use super::grams::{ASCII_TWINS, GRAM_ROWS};
 use super::plan::MAX_SPAN;
 use super::segment::{FileRecord, Group, Piece, Tables};
-use super::signature::{BINARY_ROW, LATE_BINARY_ROW, ROWS, Signature};
+use super::signature::{BINARY_ROW, LATE_BINARY_ROW, ROWS, Signature, UNUSUAL_ROW};
 use crate::folder::{self, Folder};
 use crate::search::{Cancel, READ_BUFFER};
 use crate::stamp::{Stamp, Stat};
@@ -142,10 +142,13 @@ impl<'a> BlockCutter<'a> {
         let start = &buffer[..filled];
         if BYTE_ORDER_MARKS.iter().any(|mark| start.starts_with(mark)) {
             record.flags |= FileRecord::WHOLE;
-            // Configured as the matcher's own decoder is.
+            if !start.starts_with(BYTE_ORDER_MARKS[0]) {
+                self.signature.set(UNUSUAL_ROW);
+            }
+            // Configured as the matcher's own decoder is, but for the mark, which grep can match.
             let mut decoded = DecodeReaderBytesBuilder::new()
                 .utf8_passthru(true)
-                .strip_bom(true)
+                .strip_bom(false)
                 .bom_override(true)
                 .build(io::Cursor::new(start.to_vec()).chain(raw));
             let filled = fill(&mut decoded, buffer)?;
@@ -243,7 +246,11 @@ impl<'a> BlockCutter<'a> {
         if has_twin {
             self.signature.saturate();
         }
-        if has_twin || !text.is_utf8() {
+        let is_unusual = !text.is_utf8() || text.contains_str("ı");
+        if is_unusual {
+            self.signature.set(UNUSUAL_ROW);
+        }
+        if has_twin || is_unusual {
             record.flags |= FileRecord::ODD;
         }
     }

@@ -39,6 +39,23 @@ impl Layer {
         self.live_bytes = self.live_bytes + stamp.map_or(0, |_| size) - old.map_or(0, |_| size);
     }
 
+    /// The live files below `folder`, each with the bytes that a search of it goes through.
+    pub(super) fn files_within(
+        self,
+        folder: &RelPath,
+        from: &[u8],
+    ) -> impl Iterator<Item = (Vec<u8>, u64)> + Send + use<> {
+        let Layer { segment, stamps, .. } = self;
+        let files = segment.files_within(folder.as_bytes(), folder.join(from).as_bytes());
+        files.filter(move |file| stamps[*file].is_some()).map(move |file| {
+            let record = &segment.files()[file];
+            (
+                segment.path(file).to_vec(),
+                if record.has(FileRecord::NO_TEXT) { 0 } else { record.size },
+            )
+        })
+    }
+
     pub(super) fn live_files(&self) -> impl Iterator<Item = (RelPath, u64)> {
         self.live_files_where(|_| true)
     }

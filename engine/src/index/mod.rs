@@ -199,6 +199,21 @@ impl Index {
         self.layers().map(|layer| layer.segment.size()).sum()
     }
 
+    /// All files below `folder`, in path order and with root-relative paths, each with the bytes
+    /// that a search of it goes through.
+    pub(crate) fn files_within(
+        &self,
+        folder: &RelPath,
+        from: &[u8],
+    ) -> impl Iterator<Item = (Vec<u8>, u64)> + Send + use<> {
+        let in_order = |a: &(Vec<u8>, u64), b: &(Vec<u8>, u64)| path_order(&a.0, &b.0).is_le();
+        let pending = entries_within(&self.pending, folder)
+            .map(|(path, size)| (path.as_bytes().to_vec(), *size));
+        let overlay = self.overlay.clone().map(|layer| layer.files_within(folder, from));
+        let changed: Vec<_> = overlay.into_iter().flatten().merge_by(pending, in_order).collect();
+        self.base.clone().files_within(folder, from).merge_by(changed, in_order)
+    }
+
     /// The files below `folder` that may match, in path order and with root-relative paths,
     /// and roughly how many bytes there are to read in them.
     pub(crate) fn nominate(

@@ -7,7 +7,7 @@ use regex_syntax::hir::{Class, Hir, HirKind, Repetition};
 
 use super::grams::{self, ASCII_TWINS, Hashes, NO_ROW};
 use super::shape::{self, BEYOND_ASCII, Classes, LONGEST_RUN, Runs, Shape};
-use super::signature::{BINARY_ROW, LATE_BINARY_ROW, shape_rows};
+use super::signature::{BINARY_ROW, LATE_BINARY_ROW, UNUSUAL_ROW, shape_rows};
 use crate::pattern::syntax;
 use crate::query::{Binary, Query, QueryError};
 
@@ -36,15 +36,19 @@ impl Plan {
     pub(crate) fn new(query: &Query) -> Result<Plan, QueryError> {
         let spec = &query.pattern;
         let hir = syntax::parse(spec)?.hir;
-        if query.invert || query.every_file {
+        if query.invert {
             return Ok(EVERYTHING);
         }
         let mut steps = MAX_STEPS;
         let mut planner = Planner::new(spec.multiline, &mut steps);
         planner.follow(&hir);
-        let text = planner.finish();
+        let mut text = planner.finish();
+        if spec.is_for_grep {
+            text = Plan::any(vec![text, Plan::Rows(vec![UNUSUAL_ROW as u16])]);
+        }
         let unindexed = match spec.binary {
-            Binary::Skip if spec.multiline => LATE_BINARY_ROW,
+            Binary::Skip if query.every_file => BINARY_ROW,
+            Binary::Skip if spec.multiline || spec.is_for_grep => LATE_BINARY_ROW,
             Binary::Skip => return Ok(text),
             Binary::Report | Binary::AsText => BINARY_ROW,
         };

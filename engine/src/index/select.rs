@@ -7,7 +7,7 @@ use super::plan::Plan;
 use super::segment::{FileRecord, Piece, STRIPE_WORDS, Segment};
 use super::signature::TEXT_ROW;
 use crate::candidate::{Extent, Part};
-use crate::query::{Binary, Query};
+use crate::query::{Binary, Counting, Query};
 use crate::stamp::Stamp;
 
 /// Neighbouring pieces are read together up to this size, which stays in the processor's cache.
@@ -167,6 +167,8 @@ pub(super) struct Needs {
     after: usize,
     whole_files: bool,
     binary_files: bool,
+    /// The files with any of these flags are read whole.
+    whole_flags: u32,
 }
 
 impl Needs {
@@ -176,7 +178,11 @@ impl Needs {
             before: query.before,
             after: query.after,
             // The context after a file's last allowed match may hold more matches.
-            whole_files: query.pattern.multiline || (has_context && query.max_per_file.is_some()),
+            whole_files: query.pattern.multiline
+                || (query.max_per_file.is_some()
+                    && (has_context || query.counting == Counting::All)),
+            whole_flags: FileRecord::WHOLE
+                | if query.pattern.is_for_grep { FileRecord::ODD } else { 0 },
             binary_files: query.every_file || query.pattern.binary != Binary::Skip,
         }
     }
@@ -192,7 +198,7 @@ impl Needs {
         let (record, all, pieces) =
             (&segment.files()[file], segment.pieces_of(file), segment.pieces());
         let hits = iter::from_fn(|| hits.next_if(|piece| *piece < all.end));
-        if self.whole_files || record.has(FileRecord::WHOLE) || stamp == Stamp::UNSURE {
+        if self.whole_files || record.has(self.whole_flags) || stamp == Stamp::UNSURE {
             hits.for_each(drop);
             let is_wanted = self.binary_files || !record.has(FileRecord::NO_TEXT);
             return is_wanted.then_some(Extent::File { size: record.size });

@@ -9,7 +9,10 @@ pub(super) const TEXT_ROW: usize = GRAM_ROWS + shape::IN_LINE.ilog2() as usize;
 pub(super) const BINARY_ROW: usize = GRAM_ROWS + SHAPE_ROWS;
 /// The same, where the byte comes so late that a multi-line search does not stop for it.
 pub(super) const LATE_BINARY_ROW: usize = BINARY_ROW + 1;
-pub(super) const ROWS: usize = LATE_BINARY_ROW + 1;
+/// Set where a grep may find what the rows do not show: in UTF-16, in bytes that are not UTF-8, and
+/// at a dotless `ı`, which the C library takes for a case of `i`.
+pub(super) const UNUSUAL_ROW: usize = LATE_BINARY_ROW + 1;
+pub(super) const ROWS: usize = UNUSUAL_ROW + 1;
 
 const SET: u8 = 0xFF;
 

@@ -4,13 +4,14 @@ use std::io;
 use std::ops::Range;
 
 use grep_matcher::Matcher;
-use grep_searcher::{Searcher, SinkContext, SinkMatch};
+use grep_searcher::{Searcher, SinkContext, SinkFinish, SinkMatch};
 
 use super::sink::{Batch, FileSummary, Line};
-use super::{Detail, Search, Spans};
+use super::{Detail, EARLY_BYTES, Search, Spans};
 use crate::candidate::Part;
 use crate::ordered::Turn;
 use crate::pattern::Pattern;
+use crate::query::Binary;
 
 /// A batch this large is delivered if no earlier one is outstanding, so a page fills early.
 const OFFER_BYTES: usize = 32 << 10;
@@ -106,7 +107,10 @@ impl Collector<'_, '_, '_, '_> {
         replaced: Option<Vec<u8>>,
         is_match: bool,
     ) -> bool {
-        if self.summary.binary_at.is_some() && !self.summary.cut_short {
+        if self.summary.binary_at.is_some()
+            && !self.summary.cut_short
+            && !self.search.shows_binary_lines
+        {
             return false;
         }
         let (lines_before, start) = self.part.map_or((0, 0), |p| (p.lines_before, p.offset));
@@ -177,6 +181,14 @@ impl grep_searcher::Sink for Collector<'_, '_, '_, '_> {
     fn binary_data(&mut self, searcher: &Searcher, offset: u64) -> io::Result<bool> {
         self.summary.binary_at = Some(offset);
         self.summary.cut_short = searcher.binary_detection().quit_byte().is_some();
-        Ok(true)
+        let pattern = &self.search.query.pattern;
+        Ok(!(pattern.is_for_grep && pattern.binary == Binary::Skip && offset < EARLY_BYTES))
+    }
+
+    fn finish(&mut self, _: &Searcher, finish: &SinkFinish) -> io::Result<()> {
+        if self.part.is_none() {
+            self.summary.bytes_searched = finish.byte_count();
+        }
+        Ok(())
     }
 }

@@ -19,7 +19,7 @@ pub(crate) use self::reader::READ_BUFFER;
 pub use self::sink::{FileSummary, Flow, Line, Problem, Sink};
 use self::{collector::Output, reader::Reader, sink::Batch};
 use crate::candidate::{Candidate, Extent};
-use crate::filter::Filter;
+use crate::filter::{Filter, FolderTest};
 use crate::folder::Folder;
 use crate::ordered::{self, Pace, Turn};
 use crate::path::under;
@@ -27,6 +27,8 @@ use crate::pattern::Pattern;
 use crate::query::{Query, QueryError};
 use crate::stamp::FileId;
 
+/// GNU grep and ugrep see a NUL within this many bytes before they match anything.
+pub const EARLY_BYTES: u64 = READ_BUFFER;
 /// Opening a file costs about as much as reading this many bytes.
 const OPEN_COST: u64 = 20 << 10;
 /// Small enough that little is wasted when a page fills, large enough to pay for the hand-over.
@@ -73,12 +75,22 @@ pub struct Search {
     cancel: Cancel,
     output_file: Option<FileId>,
     replacement: Option<Vec<u8>>,
+    shows_binary_lines: bool,
 }
 
 impl Search {
     pub fn new(query: Query, detail: Detail, cancel: Cancel) -> Result<Search, QueryError> {
         let (pattern, filter) = (Pattern::new(&query.pattern)?, Filter::new(&query)?);
-        Ok(Search { query, pattern, filter, detail, cancel, output_file: None, replacement: None })
+        Ok(Search {
+            query,
+            pattern,
+            filter,
+            detail,
+            cancel,
+            output_file: None,
+            replacement: None,
+            shows_binary_lines: false,
+        })
     }
 
     /// The same search of another target, without compiling the pattern again.
@@ -98,6 +110,16 @@ impl Search {
     /// Reports lines with each match replaced, where `$1` and `$name` stand for its groups.
     pub fn replace_matches_with(&mut self, template: Option<Vec<u8>>) {
         self.replacement = template;
+    }
+
+    /// Reports a binary file's lines too, where it is searched at all.
+    pub fn show_binary_lines(&mut self, shows: bool) {
+        self.shows_binary_lines = shows;
+    }
+
+    /// Keeps walks of the current target out of the folders that `enters` refuses.
+    pub fn enter_only(&mut self, enters: FolderTest) {
+        self.filter.enters = Some(enters);
     }
 
     /// Searches `candidates`, which must be in path order. Returns `Break` if the sink stopped

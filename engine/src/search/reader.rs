@@ -35,7 +35,7 @@ pub(super) struct Reader<'s> {
 }
 
 enum Source<'a> {
-    Parts(&'a File, &'a [Part]),
+    Parts { file: &'a File, parts: &'a [Part], size: u64 },
     Stream { input: &'a mut dyn Read, size: u64, is_named: bool },
 }
 
@@ -47,6 +47,13 @@ impl<'s> Reader<'s> {
     }
 
     pub(super) fn read_candidate(&mut self, target: &Folder, file: &Candidate, out: &mut Output) {
+        if matches!(file.extent, Extent::Nothing) {
+            let max_size = self.search.query.files.max_size;
+            // Only opening it tells whether it is small enough to be listed.
+            if max_size.is_none() {
+                return out.batch.push_summary(&file.path, FileSummary::default());
+            }
+        }
         match self.open_and_read(target, file, out) {
             Err(error) if !folder::is_gone(&error) => self.report(&file.path, error, out),
             _ => {}
@@ -85,7 +92,7 @@ impl<'s> Reader<'s> {
         }
         let source = match &candidate.extent {
             Extent::Parts { stamp, parts } if stamp.vouches_for(Stamp::of(&metadata)) => {
-                Source::Parts(&file, parts)
+                Source::Parts { file: &file, parts, size }
             }
             _ => Source::Stream { input: &mut &file, size, is_named: false },
         };
@@ -105,7 +112,8 @@ impl<'s> Reader<'s> {
             matched_lines: 0,
         };
         let result = match source {
-            Source::Parts(file, parts) => {
+            Source::Parts { file, parts, size } => {
+                collector.summary.bytes_searched = size;
                 let searcher = self.for_parts.get_or_insert_with(|| searcher(search, false));
                 parts.iter().try_for_each(|part| {
                     collector.part = Some(*part);
@@ -121,9 +129,12 @@ impl<'s> Reader<'s> {
                 let searcher = self.for_files.get_or_insert_with(|| searcher(search, true));
                 searcher.set_binary_detection(match search.query.pattern.binary {
                     Binary::AsText => BinaryDetection::none(),
-                    Binary::Skip if !is_named => BinaryDetection::quit(0),
+                    Binary::Skip if !is_named && !search.query.pattern.is_for_grep => {
+                        BinaryDetection::quit(0)
+                    }
                     Binary::Skip | Binary::Report => BinaryDetection::convert(0),
                 });
+                collector.summary.was_read_whole = true;
                 collector.output.batch.bytes_searched += size;
                 let input = Cancellable { input, cancel: &search.cancel };
                 let result = searcher.search_reader(pattern, input, &mut collector);
@@ -151,7 +162,7 @@ fn searcher(search: &Search, for_whole_files: bool) -> Searcher {
         .after_context(query.after)
         .invert_match(query.invert)
         .multi_line(query.pattern.multiline)
-        .bom_sniffing(for_whole_files)
+        .bom_sniffing(for_whole_files && !query.pattern.keeps_byte_order_mark)
         .max_matches(query.max_per_file);
     if query.pattern.crlf {
         builder.line_terminator(LineTerminator::crlf());

@@ -24,6 +24,9 @@ pub(super) fn files_below<'a>(
             let extent = Extent::File { size: ASSUMED_SIZE };
             Some(Ok(Candidate { path: filter.relative(entry.path()), extent }))
         }
+        Ok(entry) if filter.lists_links() && entry.depth() > 0 && entry.path_is_symlink() => {
+            Some(Ok(Candidate { path: filter.relative(entry.path()), extent: Extent::Link }))
+        }
         Ok(entry) => entry.error().map(|error| Err(Problem::BadIgnoreRule(error.to_string()))),
         Err(error) => problem(&error, Path::new(""), filter).map(Err),
     });

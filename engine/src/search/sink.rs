@@ -41,6 +41,10 @@ pub struct FileSummary {
     pub binary_at: Option<u64>,
     /// Whether that byte ended the search of the file.
     pub cut_short: bool,
+    /// If not, the index vouches that it has no NUL and no byte-order mark.
+    pub was_read_whole: bool,
+    /// How far a search without an index goes in it.
+    pub bytes_searched: u64,
 }
 
 #[derive(Debug)]

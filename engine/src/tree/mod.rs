@@ -14,7 +14,7 @@ use parking_lot::{Condvar, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
 use self::nominate::Snapshot;
-pub use self::nominate::{IndexFacts, Nomination, ScanReason};
+pub use self::nominate::{Census, IndexFacts, Nomination, ScanReason};
 use crate::catalog::{Catalog, Generation, Watcher};
 use crate::filter::Filter;
 use crate::index::{BuildProgress, Index, Plan, SavedFile};
@@ -130,8 +130,8 @@ impl Tree {
         max_age: Duration,
     ) -> Result<Nomination, QueryError> {
         let (plan, filter) = (Plan::new(query)?, Filter::new(query)?);
-        let needs_other_files =
-            query.files.follow_links || query.files.ignore != IgnoreFiles::default();
+        let needs_other_files = query.files.follow_links
+            || !(query.files.ignore == IgnoreFiles::default() || query.files.ignore.are_all_off());
         let snapshot = if needs_other_files {
             Err(ScanReason::UnindexedFiles)
         } else {

@@ -10,7 +10,7 @@ use crate::catalog::{Fringe, Outside};
 use crate::filter::{Filter, Verdict, may_be_hidden};
 use crate::index::{Index, Plan};
 use crate::path::{RelPath, below, entries_within, path_order, split_name};
-use crate::query::Query;
+use crate::query::{Counting, Query};
 use crate::rules::GlobalIgnore;
 
 /// Where a search must look.
@@ -41,8 +41,23 @@ pub struct IndexFacts {
     /// Roughly how much text was nominated.
     pub nominated_bytes: u64,
     pub root_bytes: u64,
+    /// As far as the query asked, and without the folders that are nominated for a walk.
+    pub census: Census,
     /// What the catalog took as Git's global ignore file.
     pub global_ignore: Arc<GlobalIgnore>,
+}
+
+/// The files that a query covers.
+#[derive(Clone, Copy, Debug, Default, Serialize, Deserialize)]
+pub struct Census {
+    pub files: u64,
+    pub bytes: u64,
+}
+
+impl std::ops::AddAssign for Census {
+    fn add_assign(&mut self, more: Census) {
+        *self = Census { files: self.files + more.files, bytes: self.bytes + more.bytes };
+    }
 }
 
 impl Nomination {
@@ -76,22 +91,49 @@ impl Snapshot {
         let outside =
             if gate.filter.overrides_ignore_files() { &fringe.outside } else { &fringe.unlisted };
         let unindexed = entries_within(outside, folder).filter_map(|(path, &kind)| {
-            let extent =
-                if kind == Outside::IgnoredFile { Extent::File { size: 0 } } else { Extent::Walk };
-            gate.admit(
-                Candidate { path: path.as_bytes().to_vec(), extent },
-                kind != Outside::UnlistedFolder,
-            )
+            let extent = match kind {
+                Outside::IgnoredFile => Extent::File { size: 0 },
+                Outside::IgnoredFolder | Outside::UnlistedFolder => Extent::Walk,
+                Outside::Link => gate.filter.lists_links().then_some(Extent::Link)?,
+            };
+            let candidate = Candidate { path: path.as_bytes().to_vec(), extent };
+            gate.admit(candidate, kind != Outside::UnlistedFolder)
         });
         let unindexed: Vec<Candidate> = unindexed.collect();
-        let candidates = indexed
-            .filter_map(move |candidate| gate.admit(candidate, false))
-            .merge_by(unindexed, |a, b| path_order(&a.path, &b.path).is_le());
-        let facts = IndexFacts { nominated_bytes, root_bytes: index.text_bytes(), global_ignore };
+        let all_files = || index.files_within(folder, &query.from);
+        let counting_gate = (query.counting != Counting::None).then(|| gate.clone());
+        let others = query.every_file.then(all_files).into_iter().flatten();
+        let mut admitted = indexed
+            .merge_join_by(others.map(|(path, _)| without_match(path)), |a, b| {
+                path_order(&a.path, &b.path)
+            })
+            .filter_map(move |pair| gate.admit(pair.reduce(|nominated, _| nominated), false))
+            .peekable();
+
+        let ignored = unindexed.iter().filter(|it| matches!(it.extent, Extent::File { .. }));
+        let mut census = Census { files: ignored.count() as u64, bytes: 0 };
+        if let Some(mut gate) = counting_gate {
+            let sizes = all_files()
+                .filter_map(|(path, size)| gate.admit(without_match(path), false).map(|_| size));
+            let wanted = match query.counting {
+                Counting::Any => usize::from(admitted.peek().is_none()),
+                _ => usize::MAX,
+            };
+            census.files += u64::from(wanted == 0);
+            sizes.take(wanted).for_each(|bytes| census += Census { files: 1, bytes });
+        }
+        let candidates = admitted.merge_by(unindexed, |a, b| path_order(&a.path, &b.path).is_le());
+        let root_bytes = index.text_bytes();
+        let facts = IndexFacts { nominated_bytes, root_bytes, census, global_ignore };
         Nomination { candidates: Box::new(candidates), index: Ok(facts) }
     }
 }
 
+fn without_match(path: Vec<u8>) -> Candidate {
+    Candidate { path, extent: Extent::Nothing }
+}
+
+#[derive(Clone)]
 struct Gate {
     filter: Filter,
     fringe: Fringe,
