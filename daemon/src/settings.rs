@@ -137,6 +137,8 @@ impl ClientSettings {
         let default_engine = source.choice("engine", &ENGINES);
         let tgrep = source.variable("bin").map(|path| TgrepChoice::Client(path.into()));
         let own_engine = source.variable("engine").map(|_| default_engine);
+        // Rewriting reads this for itself. Here it is only checked and listed.
+        source.choice("shell_policy", &["translate", "warn", "block", "off"].map(|it| (it, ())));
         ClientSettings {
             engine: own_engine.or(tgrep.as_ref().map(|_| Engine::Tgrep)),
             default_engine,
