@@ -1,6 +1,7 @@
 //! The command line, and which crate does each command.
 
 mod manual;
+mod words;
 
 use std::ffi::OsString;
 use std::io::{self, Write};
@@ -15,10 +16,15 @@ use tgrepd_client::{self as client, Client, Streams, service};
 use tgrepd_daemon::{self as daemon, Started, Starter, config_edit};
 use tgrepd_proto::{Build, Home, Install, McpOptions};
 
+use crate::words::Shortcut;
+
 /// One indexed code-search service per user, shared by every coding agent and terminal
 #[derive(Parser)]
 #[command(name = "tgrepd", version)]
 struct Cli {
+    /// Keep all of tgrepd's files in this folder, as TGREPD_HOME does
+    #[arg(long, value_name = "DIR")]
+    home: Option<PathBuf>,
     #[command(subcommand)]
     command: Command,
 }
@@ -33,6 +39,10 @@ enum Command {
     /// Be grep, in the same way; also as egrep and fgrep
     #[command(disable_help_flag = true)]
     Grep(Verbatim),
+    /// Print a shell command with its searches sent through tgrepd
+    Rewrite(tgrepd_shell::Rewrite),
+    /// Do that for a harness, which sends the tool call on standard input
+    Hook { harness: tgrepd_shell::Harness },
     /// Serve MCP on standard input and output, for an agent
     Mcp {
         /// The folder to search when a call names none
@@ -135,7 +145,7 @@ enum Command {
     },
 }
 
-/// Only for the help: [`front_end`] takes these commands first, since clap would swallow a `--`.
+/// Only for the help: [`words::shortcut`] takes these commands first, since clap would swallow a `--`.
 #[derive(clap::Args)]
 struct Verbatim {
     #[arg(value_name = "ARGS", trailing_var_arg = true, allow_hyphen_values = true)]
@@ -182,12 +192,28 @@ const SERVICE_TEMPLATES: service::Templates = service::Templates {
     windows_task: include_str!("../windows/tgrepd-task.xml"),
 };
 
+const PLUGIN_FILES: tgrepd_setup::PluginFiles =
+    include!(concat!(env!("OUT_DIR"), "/plugin_files.rs"));
+
 fn main() -> ExitCode {
     let is_closed_pipe = |error: &io::Error| error.kind() == io::ErrorKind::BrokenPipe;
     let arguments: Vec<OsString> = std::env::args_os().collect();
-    let outcome = match front_end(arguments.get(1..).unwrap_or_default()) {
-        Some((program, rest)) => new_client().and_then(|client| front::run(&client, program, rest)),
-        None => run(Cli::parse_from(arguments).command),
+    let (home, words) = words::split_home(arguments.get(1..).unwrap_or_default());
+    if let Some(folder) = home {
+        // SAFETY: no other thread has started.
+        unsafe { std::env::set_var("TGREPD_HOME", folder) };
+    }
+    let outcome = match words::shortcut(words) {
+        Some(Shortcut::FrontEnd(program, rest)) => {
+            new_client().and_then(|client| front::run(&client, program, rest))
+        }
+        Some(Shortcut::Hook(harness)) => {
+            if let (Some(harness), Ok(client)) = (harness, new_client()) {
+                tgrepd_shell::hook(&client.install, harness);
+            }
+            Ok(ExitCode::SUCCESS)
+        }
+        None => run(Cli::parse_from(&arguments).command),
     };
     match outcome {
         Ok(code) => code,
@@ -196,16 +222,6 @@ fn main() -> ExitCode {
             eprintln!("tgrepd: {error:#}");
             ExitCode::from(2)
         }
-    }
-}
-
-fn front_end(arguments: &[OsString]) -> Option<(Program, &[OsString])> {
-    match arguments {
-        [flag, name, rest @ ..] if flag == "--claude" && name == "grep" => {
-            Some((Program::ClaudeGrep, rest))
-        }
-        [name, rest @ ..] => Some((Program::named(name.to_str()?)?, rest)),
-        [] => None,
     }
 }
 
@@ -229,6 +245,8 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Grep(words) => return front::run(&client, Program::Grep, &words.arguments),
         Command::Status { json, usage: true, .. } => client::usage(&client, json)?,
         Command::Close { path } => client::close(&client, &path)?,
+        Command::Rewrite(options) => return Ok(tgrepd_shell::rewrite(&client.install, &options)?),
+        Command::Hook { harness } => tgrepd_shell::hook(&client.install, harness),
         Command::Search(flags) => return client::search::search(&client, &flags),
         Command::Call { tool, arguments, json } => {
             return client::call(&client, &tool, &arguments, json);
@@ -240,8 +258,10 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Status { json, watch: false, .. } => client::status(&client, json)?,
         Command::Status { json, watch: true, .. } => client::watch_status(&client, json)?,
         Command::Logs { lines, follow } => client::logs(&client.install.home, lines, follow)?,
-        Command::Setup(command) => return tgrepd_setup::run(&client, command),
-        Command::Doctor => return client::doctor(&client),
+        Command::Setup(command) => return tgrepd_setup::run(&client, command, PLUGIN_FILES),
+        Command::Doctor => {
+            return client::doctor(&client, tgrepd_setup::findings(&client, PLUGIN_FILES));
+        }
         Command::Config(command) => config(&client.install.home, command)?,
         Command::Start => client::start(&client)?,
         Command::Stop { hold } => client::stop(&client, hold)?,

@@ -14,10 +14,11 @@ use crate::{service, status};
 /// An index takes about a seventh of its text, so less than this is soon used up.
 const LOW_DISK_BYTES: u64 = 64 << 20;
 
-type Finding = (String, Result<String, String>);
+/// A name, and a fact or a problem.
+pub type Finding = (String, Result<String, String>);
 
 /// Exits with 1 if anything needs mending.
-pub fn doctor(client: &Client) -> anyhow::Result<ExitCode> {
+pub fn doctor(client: &Client, agents: Vec<Finding>) -> anyhow::Result<ExitCode> {
     let home = &client.install.home;
     let (daemon, connection) = daemon(client);
     let mut findings: Vec<Finding> = vec![("daemon".into(), daemon)];
@@ -55,6 +56,7 @@ pub fn doctor(client: &Client) -> anyhow::Result<ExitCode> {
         status.configuration.get("index_root").and_then(|path| path.as_str()).map(Path::new);
     findings.push(("state".into(), folder(&home.run_folder(), "TGREPD_HOME")));
     findings.extend(index_root.map(|path| ("cache".into(), folder(path, "index_root"))));
+    findings.extend(agents);
 
     for (name, finding) in &findings {
         let (mark, text) =

@@ -18,7 +18,7 @@ mod usage;
 pub use call::{call, index};
 pub use connect::{Client, Streams};
 pub use control::{close, restart, start, stop};
-pub use doctor::doctor;
+pub use doctor::{Finding, doctor};
 pub use logs::logs;
 pub use program::{place_program, stable_program};
 pub use shim::mcp;

@@ -2,6 +2,7 @@
 
 use anyhow::Context;
 use serde::{Deserialize, Deserializer, Serialize, Serializer};
+use tgrepd_shell::Harness;
 
 pub(crate) struct Agent {
     pub(crate) name: &'static str,
@@ -37,6 +38,31 @@ pub(crate) struct Agent {
     pub(crate) needs_root: bool,
     /// Below the size at which it cuts a reply or moves it to a file.
     pub(crate) reply_bytes: u32,
+
+    pub(crate) route: Route,
+}
+
+/// How the searches in its shell commands get to us.
+pub(crate) enum Route {
+    /// They do not, for this reason.
+    None(&'static str),
+    Hook(Hook),
+    Opencode(Plugin),
+    Pi(Plugin),
+}
+
+pub(crate) struct Hook {
+    pub(crate) harness: Harness,
+    pub(crate) event: &'static str,
+    pub(crate) tool: &'static str,
+    /// Five seconds, in the agent's own unit.
+    pub(crate) timeout: u32,
+}
+
+pub(crate) struct Plugin {
+    /// Below the agent's own folder.
+    pub(crate) folder: &'static [&'static str],
+    pub(crate) entry: &'static str,
 }
 
 #[derive(Clone, Copy)]
@@ -73,6 +99,7 @@ const USUAL: Agent = Agent {
     needs_text: false,
     needs_root: false,
     reply_bytes: 16_000,
+    route: Route::None("a hook there could not keep its permissions as they are"),
 };
 
 const STDIO: (&str, &str) = ("type", r#""stdio""#);
@@ -94,6 +121,12 @@ pub(crate) static AGENTS: [Agent; 7] = [
         needs_text: true,
         // Its limits are 50,000 characters and 25,000 tokens.
         reply_bytes: 40_000,
+        route: Route::Hook(Hook {
+            harness: Harness::Claude,
+            event: "PreToolUse",
+            tool: "Bash",
+            timeout: 5,
+        }),
         ..USUAL
     },
     Agent {
@@ -113,6 +146,7 @@ pub(crate) static AGENTS: [Agent; 7] = [
         needs_text: true,
         // 10,000 tokens.
         reply_bytes: 24_000,
+        route: Route::None("its sandbox blocks the daemon's socket"),
         ..USUAL
     },
     Agent {
@@ -157,6 +191,12 @@ pub(crate) static AGENTS: [Agent; 7] = [
         project_advice: TRUST,
         // 40,000 characters.
         reply_bytes: 32_000,
+        route: Route::Hook(Hook {
+            harness: Harness::Gemini,
+            event: "BeforeTool",
+            tool: "run_shell_command",
+            timeout: 5000,
+        }),
         ..USUAL
     },
     Agent {
@@ -176,6 +216,7 @@ pub(crate) static AGENTS: [Agent; 7] = [
         placeholder: Some("{env:"),
         // 51,200 bytes or 2,000 lines.
         reply_bytes: 24_000,
+        route: Route::Opencode(Plugin { folder: &["plugins"], entry: "tgrepd.ts" }),
         ..USUAL
     },
     Agent {
@@ -192,6 +233,7 @@ pub(crate) static AGENTS: [Agent; 7] = [
         extras: &[("exposure", r#""direct""#)],
         // 20 KB.
         reply_bytes: 16_000,
+        route: Route::Pi(Plugin { folder: &["extensions", "tgrepd"], entry: "index.ts" }),
         ..USUAL
     },
 ];

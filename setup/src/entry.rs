@@ -5,12 +5,14 @@ use std::path::Path;
 use anyhow::{Context, ensure};
 use serde_json::Value;
 use tgrepd_proto::Install;
+use tgrepd_shell::Prefix;
 
 use crate::agents::Agent;
 use crate::document::Document;
 use crate::migrate;
 use crate::place::Place;
 use crate::plan::{Plan, REMOVE, SET_UP};
+use crate::plugin::PluginFiles;
 
 pub(crate) const NAME: &str = "tgrepd";
 const WORKSPACE: &str = "${workspaceFolder}";
@@ -20,10 +22,11 @@ const REPLY_LIMIT: &str = "TGREP_MAX_OUTPUT_BYTES";
 pub(crate) struct Launch {
     pub(crate) program: String,
     pub(crate) custom_home: Option<String>,
+    pub(crate) plugin_files: PluginFiles,
 }
 
 impl Launch {
-    pub(crate) fn of(install: &Install) -> anyhow::Result<Launch> {
+    pub(crate) fn of(install: &Install, plugin_files: PluginFiles) -> anyhow::Result<Launch> {
         let text = |path: &Path| {
             let why =
                 || format!("{} is not Unicode, so no config file can name it", path.display());
@@ -32,7 +35,12 @@ impl Launch {
         Ok(Launch {
             program: text(&tgrepd_client::stable_program(install))?,
             custom_home: install.home.custom.as_deref().map(text).transpose()?,
+            plugin_files,
         })
+    }
+
+    pub(crate) fn prefix(&self) -> Prefix {
+        Prefix::new(&self.program, self.custom_home.as_deref())
     }
 }
 

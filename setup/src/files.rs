@@ -7,6 +7,9 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, bail, ensure};
 use tempfile::NamedTempFile;
 
+/// A file without these words is the user's.
+pub(crate) const MARK: &str = "Written by `tgrepd setup`";
+
 /// `None` if there is no such file.
 pub(crate) fn read(path: &Path) -> anyhow::Result<Option<String>> {
     match fs::metadata(path) {

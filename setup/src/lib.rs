@@ -7,11 +7,15 @@ mod check;
 mod document;
 mod entry;
 mod files;
+mod hooks;
 mod list;
 mod migrate;
+mod pi_tgrep;
 mod place;
 mod plan;
+mod plugin;
 mod record;
+mod shell;
 mod skill;
 mod uninstall;
 
@@ -19,18 +23,19 @@ use std::process::ExitCode;
 
 use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
-use tgrepd_client::Client;
+use tgrepd_client::{Client, Finding};
 
 use crate::agents::{AGENTS, Agent};
 use crate::entry::Launch;
 use crate::place::Place;
 use crate::plan::Plan;
+pub use crate::plugin::PluginFiles;
 
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Add tgrepd to a coding agent, or list the agents on this machine
     Setup(Setup),
-    /// Remove the service, the agents' entries and the indexes
+    /// Remove the service, the agents' entries, hooks and plugins, and the indexes
     Uninstall {
         /// Show what would be removed, and remove nothing
         #[arg(long)]
@@ -48,13 +53,16 @@ pub struct Setup {
     /// Set up only the project in the current folder
     #[arg(long)]
     project: bool,
+    /// Also rewrite grep and rg in its shell commands; with --remove, take out only that
+    #[arg(long, requires = "client")]
+    hooks: bool,
     /// Show what would change, and change nothing
     #[arg(long, requires = "client")]
     print: bool,
     /// Take tgrepd out again
     #[arg(long, requires = "client", conflicts_with = "migrate")]
     remove: bool,
-    /// Replace a tgrep-mcp entry, keeping its folder and variables
+    /// Replace a tgrep-mcp entry, keeping its folder and variables, or pi-tgrep
     #[arg(long, requires = "client")]
     migrate: bool,
 }
@@ -64,25 +72,42 @@ fn agent_parser() -> impl TypedValueParser<Value = &'static Agent> {
         .try_map(|name| Agent::named(&name))
 }
 
-pub fn run(client: &Client, command: Command) -> anyhow::Result<ExitCode> {
+pub fn run(
+    client: &Client,
+    command: Command,
+    plugin_files: PluginFiles,
+) -> anyhow::Result<ExitCode> {
+    let launch = Launch::of(&client.install, plugin_files);
     match command {
-        Command::Setup(options) => setup(client, &options)?,
-        Command::Uninstall { print, purge } => uninstall::uninstall(client, print, purge)?,
+        Command::Setup(options) => setup(client, &launch?, &options)?,
+        Command::Uninstall { print, purge } => uninstall::uninstall(client, launch, print, purge)?,
     }
     Ok(ExitCode::SUCCESS)
 }
 
-fn setup(client: &Client, options: &Setup) -> anyhow::Result<()> {
-    let (home, launch) = (&client.install.home, Launch::of(&client.install)?);
-    let Some(agent) = options.client else { return list::list(&launch, options.project) };
+/// What `doctor` says of the agents.
+pub fn findings(client: &Client, plugin_files: PluginFiles) -> Vec<Finding> {
+    let launch = Launch::of(&client.install, plugin_files);
+    launch.map(|launch| shell::findings(&client.install, &launch)).unwrap_or_default()
+}
+
+fn setup(client: &Client, launch: &Launch, options: &Setup) -> anyhow::Result<()> {
+    let home = &client.install.home;
+    let Some(agent) = options.client else {
+        return list::list(&client.install, launch, options.project);
+    };
     let place = Place::find(agent, options.project)?;
     let mut plan = Plan::new(home, options.print)?;
+    if options.remove && options.hooks {
+        shell::remove(&mut plan, &place)?;
+        return plan.finish(&format!("{} has no hook or plugin of tgrepd's.", agent.title));
+    }
     if options.remove {
-        remove(&mut plan, &place, &launch)?;
+        remove(&mut plan, &place, launch)?;
         return plan.finish(&format!("tgrepd is not set up in {}.", place.config.display()));
     }
 
-    add(&mut plan, &place, &launch, options)?;
+    add(&mut plan, &place, launch, options)?;
     if !options.print {
         tgrepd_client::place_program(&client.install)
             .with_context(|| format!("cannot write {}", launch.program))?;
@@ -92,6 +117,7 @@ fn setup(client: &Client, options: &Setup) -> anyhow::Result<()> {
         check::search_through(&place, home).with_context(|| {
             format!("the entry is in {}, but a search through it failed", place.config.display())
         })?;
+        println!("{}", shell::coverage(&place, &client.install));
         println!("Restart {} to use it.", agent.title);
         if let Some(advice) = agent.project_advice.filter(|_| options.project) {
             println!("{advice}");
@@ -106,6 +132,7 @@ fn add(plan: &mut Plan, place: &Place, launch: &Launch, options: &Setup) -> anyh
     }
     entry::add(plan, place, launch)?;
     skill::add(plan, place)?;
+    shell::add(plan, place, launch, options)?;
     plan.record.remember(place);
     Ok(())
 }
@@ -114,6 +141,7 @@ fn add(plan: &mut Plan, place: &Place, launch: &Launch, options: &Setup) -> anyh
 fn remove(plan: &mut Plan, place: &Place, launch: &Launch) -> anyhow::Result<()> {
     entry::remove(plan, place, launch)?;
     skill::remove(plan, place)?;
+    shell::remove(plan, place)?;
     plan.record.forget(place);
     Ok(())
 }

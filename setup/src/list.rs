@@ -3,13 +3,17 @@
 use std::env;
 use std::io::{self, Write};
 
+use tgrepd_proto::Install;
+
 use crate::agents::AGENTS;
 use crate::document::Document;
 use crate::entry::{Entry, Launch};
 use crate::place::Place;
-use crate::{files, migrate};
+use crate::{files, migrate, shell};
 
-pub(crate) fn list(launch: &Launch, in_project: bool) -> anyhow::Result<()> {
+const SET_UP: &str = "set up";
+
+pub(crate) fn list(install: &Install, launch: &Launch, in_project: bool) -> anyhow::Result<()> {
     let mut absent = Vec::new();
     for agent in &AGENTS {
         let (own, place) = (Place::find(agent, false)?, Place::find(agent, in_project)?);
@@ -20,6 +24,9 @@ pub(crate) fn list(launch: &Launch, in_project: bool) -> anyhow::Result<()> {
                 Err(error) => ("unreadable", format!(": {error:#}")),
             };
             writeln!(io::stdout(), "{:10}{state:16}{}{why}", agent.name, place.config.display())?;
+            if state == SET_UP {
+                writeln!(io::stdout(), "{:10}{}", "", shell::coverage(&place, install))?;
+            }
         } else {
             absent.push(agent.name);
         }
@@ -36,7 +43,7 @@ fn state(place: &Place, launch: &Launch) -> anyhow::Result<&'static str> {
     Ok(if entries.iter().any(|entry| migrate::is_tgrep_mcp(entry, launch)) {
         "has tgrep-mcp"
     } else if entries.iter().any(|entry| entry.runs_tgrepd(launch)) {
-        "set up"
+        SET_UP
     } else {
         "not set up"
     })

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::document::Document;
 use crate::entry::{self, Entry, Launch, NAME};
+use crate::pi_tgrep;
 use crate::place::Place;
 use crate::plan::{Plan, REPLACE};
 
@@ -33,7 +34,9 @@ pub(crate) fn migrate(plan: &mut Plan, place: &Place, launch: &Launch) -> anyhow
     let mut entries = Entry::all(&plan.document(&place.config)?, place.agent);
     entries.retain(|entry| is_tgrep_mcp(entry, launch));
     if entries.is_empty() {
-        plan.note(format!("{} has no tgrep-mcp entry to migrate", place.config.display()));
+        if pi_tgrep::find(place).is_none() {
+            plan.note(format!("{} has no tgrep-mcp entry to migrate", place.config.display()));
+        }
         return Ok(());
     }
     plan.back_up(&place.config)?;

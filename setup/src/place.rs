@@ -23,6 +23,14 @@ impl Place {
         if in_project { Place::of_project(agent, &home) } else { Place::of_user(agent, &home) }
     }
 
+    /// Told from the paths, since the record holds no more.
+    pub(crate) fn is_project(&self) -> bool {
+        let Some(project) = self.folder.parent() else { return false };
+        self.folder == join(project, self.agent.project_folder)
+            && self.agent.project_configs.iter().any(|file| self.config == join(project, file))
+            && Place::find(self.agent, false).is_ok_and(|user| user.folder != self.folder)
+    }
+
     fn of_user(agent: &'static Agent, home: &Path) -> anyhow::Result<Place> {
         let moved = agent.moved_by.and_then(|(variable, below)| {
             let value = PathBuf::from(env::var_os(variable).filter(|value| !value.is_empty())?);

@@ -8,7 +8,7 @@ use tgrepd_daemon::config_edit;
 use tgrepd_proto::{Home, make_private_folder};
 
 use crate::document::Document;
-use crate::files;
+use crate::files::{self, MARK};
 use crate::record::Record;
 
 pub(crate) const LOCK_NAME: &str = "setup.lock";
@@ -42,6 +42,10 @@ enum Action {
         of: PathBuf,
         to: PathBuf,
         text: String,
+    },
+    Move {
+        from: PathBuf,
+        to: PathBuf,
     },
     Setting {
         key: String,
@@ -97,7 +101,8 @@ impl<'a> Plan<'a> {
             return Ok(false);
         }
         // An edit that undoes all of ours also undoes the layout and the tables that they needed.
-        if let Some(original) = before.as_ref().and_then(|text| self.record.original(path, text))
+        let on_disk = files::read(path)?;
+        if let Some(original) = on_disk.and_then(|text| self.record.original(path, &text))
             && Document::parse(path, original.as_deref().unwrap_or_default())
                 .is_ok_and(|original| original.means_the_same_as(&document))
         {
@@ -109,8 +114,20 @@ impl<'a> Plan<'a> {
         Ok(true)
     }
 
-    /// Writes a file that is wholly ours, or with `None` deletes it.
-    pub(crate) fn put(&mut self, path: &Path, text: Option<&str>) -> anyhow::Result<()> {
+    /// Writes a file that is wholly ours, and whose text has the [`MARK`].
+    pub(crate) fn put_marked(&mut self, path: &Path, text: &str) -> anyhow::Result<()> {
+        if path.symlink_metadata().is_ok() && !files::mentions(path, MARK) {
+            self.note(format!("{} is your own, and stays as it is", path.display()));
+            return Ok(());
+        }
+        self.put(path, Some(text))
+    }
+
+    pub(crate) fn remove_marked(&mut self, path: &Path) -> anyhow::Result<()> {
+        if files::mentions(path, MARK) { self.put(path, None) } else { Ok(()) }
+    }
+
+    fn put(&mut self, path: &Path, text: Option<&str>) -> anyhow::Result<()> {
         let (before, after) = (self.text(path)?, text.map(String::from));
         if before != after {
             let verb = if after.is_some() { Verb("write", "Wrote") } else { REMOVE };
@@ -123,16 +140,17 @@ impl<'a> Plan<'a> {
     /// Copies a file to a name beside it that is still free.
     pub(crate) fn back_up(&mut self, path: &Path) -> anyhow::Result<()> {
         let Some(text) = self.text(path)? else { return Ok(()) };
-        let mut to = path.with_added_extension("bak");
-        for number in 2.. {
-            if to.symlink_metadata().is_err() {
-                break;
-            }
-            to = path.with_added_extension(format!("bak{number}"));
-        }
+        let to = backup_name(path);
         let what = format!("a backup as {}", to.display());
         self.push(Verb("save", "Saved"), what, Action::Backup { of: path.to_owned(), to, text });
         Ok(())
+    }
+
+    /// Moves a file or a folder into another folder, under a backup's name.
+    pub(crate) fn move_aside(&mut self, path: &Path, folder: &Path) {
+        let to = backup_name(&folder.join(path.file_name().unwrap_or_default()));
+        let what = format!("{} to {}", path.display(), to.display());
+        self.push(Verb("move", "Moved"), what, Action::Move { from: path.to_owned(), to });
     }
 
     /// Sets a key of tgrepd's own `config.toml`.
@@ -214,9 +232,21 @@ impl<'a> Plan<'a> {
                 Ok(())
             }
             Action::Backup { of, to, text } => files::replace(to, text, of),
+            Action::Move { from, to } => Ok(fs::rename(from, to)?),
             Action::Setting { key, value } => config_edit::set(self.home, key, Some(value)),
         }
     }
+}
+
+fn backup_name(path: &Path) -> PathBuf {
+    let mut name = path.with_added_extension("bak");
+    for number in 2.. {
+        if name.symlink_metadata().is_err() {
+            break;
+        }
+        name = path.with_added_extension(format!("bak{number}"));
+    }
+    name
 }
 
 fn left_alone(path: &Path) -> String {

@@ -12,9 +12,9 @@ use tgrepd_proto::Home;
 
 use crate::agents::AGENTS;
 use crate::entry::{Entry, Launch, NAME};
-use crate::files;
 use crate::place::Place;
 use crate::plan::{LOCK_NAME, Plan};
+use crate::{files, shell};
 
 /// One step that fails does not keep the others from running.
 #[derive(Default)]
@@ -29,7 +29,12 @@ impl Failures {
     }
 }
 
-pub(crate) fn uninstall(client: &Client, print: bool, purge: bool) -> anyhow::Result<()> {
+pub(crate) fn uninstall(
+    client: &Client,
+    launch: anyhow::Result<Launch>,
+    print: bool,
+    purge: bool,
+) -> anyhow::Result<()> {
     let (home, mut failures) = (&client.install.home, Failures::default());
     // Only a running daemon knows the index root that it was started with.
     let running = client.running_status().ok().flatten();
@@ -37,7 +42,8 @@ pub(crate) fn uninstall(client: &Client, print: bool, purge: bool) -> anyhow::Re
     let in_use = running.as_ref().and_then(|status| status.configuration.get("index_root"));
     index_roots.extend(in_use.and_then(|root| root.as_str()).map(PathBuf::from));
 
-    let removed = remove_from_agents(client, print, &mut failures);
+    let removed =
+        launch.and_then(|launch| remove_from_agents(client, &launch, print, &mut failures));
     failures.note(removed);
     failures.note(tgrepd_client::service::uninstall(client, print));
     if !print {
@@ -68,18 +74,23 @@ pub(crate) fn uninstall(client: &Client, print: bool, purge: bool) -> anyhow::Re
     Ok(())
 }
 
-fn remove_from_agents(client: &Client, print: bool, failures: &mut Failures) -> anyhow::Result<()> {
-    let launch = Launch::of(&client.install)?;
+fn remove_from_agents(
+    client: &Client,
+    launch: &Launch,
+    print: bool,
+    failures: &mut Failures,
+) -> anyhow::Result<()> {
     let mut plan = Plan::new(&client.install.home, print)?;
     let recorded = plan.record.places.clone();
     for place in &recorded {
-        failures.note(crate::remove(&mut plan, place, &launch));
+        failures.note(crate::remove(&mut plan, place, launch));
     }
     for agent in &AGENTS {
         let place = Place::find(agent, false)?;
         // A broken file that we were never in is none of our business.
-        if !recorded.contains(&place) && files::mentions(&place.config, NAME) {
-            failures.note(remove_unrecorded(&mut plan, &place, &launch));
+        let has_our_hook = shell::is_installed(&place) && shell::is_current(&place, launch);
+        if !recorded.contains(&place) && (has_our_hook || files::mentions(&place.config, NAME)) {
+            failures.note(remove_unrecorded(&mut plan, &place, launch));
         }
     }
     plan.finish("No client has an entry to remove.")
@@ -131,14 +142,16 @@ fn delete_files(home: &Home, index_roots: &BTreeSet<PathBuf>, print: bool) -> an
     }
 
     let run = home.run_folder();
-    let permits = fs::read_dir(&run).into_iter().flatten().flatten().filter(|entry| {
+    let notes = fs::read_dir(&run).into_iter().flatten().flatten().filter(|entry| {
         let name = entry.file_name();
         let hash = name.to_str().and_then(|name| name.strip_prefix("program-"));
         hash.is_some_and(|hash| hash.len() == 32 && u128::from_str_radix(hash, 16).is_ok())
+            || name.to_str().is_some_and(|name| name.starts_with("flavour-"))
     });
     let named = ["config.lock", "daemon.sock", LOCK_NAME].map(|name| run.join(name));
     let known = [home.hold_file(), home.build_queue_file(), home.pid_file(), home.lock_file()];
-    for file in permits.map(|entry| entry.path()).chain(named).chain(known) {
+    for file in notes.map(|entry| entry.path()).chain(named).chain(known).chain(home.usage_files())
+    {
         let _ = fs::remove_file(file);
     }
     drop(lock);

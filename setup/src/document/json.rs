@@ -53,6 +53,20 @@ impl Syntax for CstRootNode {
         Ok(())
     }
 
+    fn set_items(&mut self, keys: &[&str], items: &[Value]) -> anyhow::Result<()> {
+        let Some(list) = find(self, keys)?.and_then(|found| found.array_value()) else {
+            return Ok(());
+        };
+        let mut wanted = items.iter().peekable();
+        for element in list.elements() {
+            if wanted.next_if(|item| element.to_serde_value().as_ref() == Some(item)).is_none() {
+                element.remove();
+            }
+        }
+        wanted.for_each(|item| drop(list.append(input(item))));
+        Ok(())
+    }
+
     fn remove(&mut self, keys: &[&str]) -> anyhow::Result<()> {
         find(self, keys)?.into_iter().for_each(CstObjectProp::remove);
         Ok(())

@@ -17,6 +17,10 @@ trait Syntax {
     fn value(&self) -> Value;
     /// Makes the tables on the way.
     fn set(&mut self, keys: &[&str], value: &Value) -> anyhow::Result<()>;
+    /// Drops items from a list that is there and appends others, so that it becomes `items`.
+    fn set_items(&mut self, keys: &[&str], items: &[Value]) -> anyhow::Result<()> {
+        self.set(keys, &items.into())
+    }
     fn remove(&mut self, keys: &[&str]) -> anyhow::Result<()>;
     fn rename(&mut self, keys: &[&str], name: &str) -> anyhow::Result<()>;
     fn text(&self) -> String;
@@ -77,6 +81,15 @@ impl Document {
         Ok(())
     }
 
+    /// Sets a list. The items that stay keep their layout and their comments.
+    pub(crate) fn set_items(&mut self, keys: &[&str], items: Vec<Value>) -> anyhow::Result<()> {
+        if self.get(keys).as_array().is_some_and(|old| *old != items) {
+            self.syntax.set_items(keys, &items)?;
+            self.edited();
+        }
+        self.set(keys, items)
+    }
+
     /// Leaves a value that is already there.
     pub(crate) fn suggest(&mut self, keys: &[&str], value: impl Into<Value>) -> anyhow::Result<()> {
         if self.get(keys).is_null() { self.set(keys, value) } else { Ok(()) }
@@ -110,7 +123,7 @@ impl Document {
         format!("{}{text}", self.mark)
     }
 
-    /// Layout, and tables that hold nothing, make no difference.
+    /// Layout, and tables and lists that hold nothing, make no difference.
     pub(crate) fn means_the_same_as(&self, other: &Document) -> bool {
         substance(&self.value) == substance(&other.value)
     }
@@ -119,6 +132,7 @@ impl Document {
 fn substance(value: &Value) -> Option<Value> {
     match value {
         Value::Null => None,
+        Value::Array(items) if items.is_empty() => None,
         Value::Object(table) => {
             let kept: serde_json::Map<_, _> = table
                 .iter()

@@ -97,7 +97,9 @@ fn codex_is_set_up_from_the_home_folder() {
             0,
             "Set up tgrepd in TOP/home/.codex/config.toml\n\
              Wrote TOP/home/.agents/skills/tgrepd/SKILL.md\n\
-             A search through the entry works.\nRestart Codex to use it.\n",
+             A search through the entry works.\n\
+             Accelerated: the MCP tools. Not: built-in search, and grep and rg in the shell \
+             (its sandbox blocks the daemon's socket).\nRestart Codex to use it.\n",
             ""
         )
     );
@@ -211,7 +213,8 @@ fn no_name_lists_the_clients() {
         "claude    has tgrep-mcp   TOP/home/.claude.json\n\
          codex     not set up      TOP/home/.codex/config.toml\n\
          cursor    unreadable      TOP/home/.cursor/mcp.json: line 2: expected an object\n\
-         pi        set up          TOP/home/.pi/agent/mcp.json\n\
+         pi        set up          TOP/home/.pi/agent/mcp.json\n          \
+         Accelerated: the MCP tools, the grep tool, and grep and rg in the shell. Not: find and ls.\n\
          Not found: vscode, gemini, opencode\n`tgrepd setup CLIENT` sets one up.\n"
     );
 }

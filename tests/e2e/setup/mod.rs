@@ -2,6 +2,7 @@
 
 mod entries;
 mod files;
+mod hooks;
 mod migrate;
 mod uninstall;
 
