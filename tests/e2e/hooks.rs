@@ -187,6 +187,8 @@ fn gemini_is_rewritten_under_our_policy_and_no_other_rule() {
     let sandbox = project();
     assert_eq!(gemini(&sandbox, "grep -r x ."), Value::Null, "without the policy it would ask");
     sandbox.ok(&["setup", "gemini", "--hooks"]);
+    let allowed = std::fs::read_to_string(sandbox.top.join("home/.gemini/policies/tgrepd.toml"));
+    assert!(allowed.unwrap().contains(&format!("commandPrefix = \"{}grep\"\n", prefix(&sandbox))));
     let ours = format!("{}grep -r x .", prefix(&sandbox));
     assert_eq!(
         gemini(&sandbox, "grep -r x .")["hookSpecificOutput"]["tool_input"]["command"],

@@ -1,6 +1,7 @@
-//! Gemini CLI runs a search of its workspace unasked, and a hook cannot approve anything.
+//! Gemini CLI runs a `grep` of its workspace unasked, and a hook cannot approve anything.
 //!
-//! So setup adds a policy that allows our front ends, and the hook keeps that from reaching further.
+//! So setup adds a policy that allows our `grep`, and the hook keeps that from reaching further.
+//! It asks about `rg`, `egrep` and `fgrep` with or without our prefix.
 
 use std::env;
 use std::path::{Path, PathBuf};
@@ -33,11 +34,10 @@ const LISTS: [&str; 7] = [
 /// The lowest priority, so that any rule of the user's outranks it. Plan mode and scripts, where
 /// Gemini CLI runs no shell command unasked, are left as they are.
 pub fn gemini_policy(prefix: &Prefix) -> String {
-    let commands = ["rg", "grep", "egrep", "fgrep"].map(|name| format!("{prefix} {name}"));
     format!(
         "[[rule]]\ntoolName = \"{TOOL}\"\ncommandPrefix = {}\ndecision = \"allow\"\npriority = 0\n\
          modes = [\"default\", \"autoEdit\"]\ninteractive = true\n",
-        toml_edit::Array::from_iter(commands)
+        toml_edit::Value::from(format!("{prefix} grep"))
     )
 }
 
