@@ -68,6 +68,7 @@ fn claude_is_given_approval_only_for_a_search_of_the_project() {
         "rg x | sh",
         "rg x > out",
         "rg x | sort -o out",
+        "rg x | sort -k1 -t:",
         "rg x | uniq - out",
         "rg x | head /etc/passwd",
         "rg x | grep y /etc/passwd -",

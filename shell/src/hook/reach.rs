@@ -18,7 +18,7 @@ const FILTERS: [(&str, &str, &str); 6] = [
     ("head", "0123456789", "cn"),
     ("tail", "0123456789", "cn"),
     ("wc", "clmw", ""),
-    ("sort", "Vfhnru", "kt"),
+    ("sort", "Vfhnru", ""),
     ("uniq", "cdiu", ""),
     ("cut", "", "cdf"),
 ];
