@@ -170,3 +170,47 @@ fn status_starts_nothing_and_then_shows_a_table() {
     assert_eq!(cells[1..4], ["index", "ready", "1"]);
     assert_eq!(cells[5..10], ["worker", &sandbox.worker_pid().to_string(), "-", "healthy", "0"]);
 }
+
+#[test]
+fn json_events_follow_a_line_that_names_the_engine() {
+    let sandbox = Sandbox::with(&[("a", "a hit\n"), ("b", "none\n")]).indexed();
+    let printed = sandbox.ok(&["search", "--json", "--provenance", "plugin", "hit"]);
+    let events: Vec<serde_json::Value> =
+        printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    let kinds: Vec<_> = events.iter().map(|event| event["type"].as_str().unwrap()).collect();
+    assert_eq!(kinds, ["engine", "begin", "match", "end", "summary"]);
+    assert_eq!(events[0]["data"]["engine"], "index");
+    assert_eq!(events[2]["data"]["submatches"][0]["start"], 2);
+    assert_eq!(events[4]["data"]["stats"]["searches"], 2);
+}
+
+#[test]
+fn filters_that_leave_no_file_are_an_error() {
+    let ran = Sandbox::with(&[("a", "hit\n")]).indexed().run(&["search", "-g", "*.none", "hit"]);
+    assert!(ran.code == 2 && ran.stderr.contains("no file was searched"), "{ran:?}");
+}
+
+#[test]
+fn usage_counts_commands_and_tool_calls_and_outlasts_the_daemon() {
+    let sandbox = Sandbox::with(&[("a", "secret\n")]).indexed();
+    sandbox.run(&["search", "absent"]);
+    let mut mcp = sandbox.mcp();
+    mcp.find("secret");
+    let before = sandbox.ok(&["status", "--usage", "--json"]);
+    let sources = serde_json::from_str::<serde_json::Value>(&before).unwrap()["sources"].take();
+    let counts =
+        |source: &str| ["indexed", "empty"].map(|key| sources[source][key].as_u64().unwrap());
+    assert_eq!([counts("search"), counts("tgrep_search")], [[1, 1], [1, 0]]);
+    sandbox.ok(&["stop"]);
+    assert_eq!(sandbox.ok(&["status", "--usage", "--json"]), before);
+}
+
+#[test]
+fn closing_a_root_stops_its_worker_and_fails_no_client() {
+    let sandbox = Sandbox::with(&[("sub/a", "hit\n")]).indexed();
+    let (mut mcp, worker) = (sandbox.mcp(), sandbox.worker_pid());
+    assert!(sandbox.ok(&["close", "sub"]).starts_with("Closed"));
+    assert!(!crate::support::is_running(worker));
+    assert_eq!(sandbox.ok(&["close"]), "It is not open.\n");
+    assert_eq!(mcp.find("hit"), ["sub/a:1"]);
+}

@@ -7,6 +7,7 @@ mod builds;
 mod support;
 
 mod clients;
+mod front_ends;
 mod ripgrep;
 mod system;
 mod systemd;

@@ -6,6 +6,8 @@
 pub mod mcp;
 #[cfg(unix)]
 pub mod random;
+#[cfg(unix)]
+mod random_grep;
 
 use std::ffi::OsStr;
 use std::fs;

@@ -23,6 +23,7 @@ const WORDS: &[&str] = &[
     "ΣΑΣ",
     "σας",
     "İi",
+    "kıss",
     "漢字かな",
     "٣٤٥٦",
     "ǅ",
@@ -210,11 +211,16 @@ impl Random {
         };
     }
 
-    /// Mostly one that matches somewhere. It has a line break only if `multiline`.
-    pub fn pattern(&mut self, multiline: bool) -> String {
+    /// Mostly a stretch of text that is in the tree.
+    pub fn sample(&mut self) -> String {
         let recent = if self.one_in(2) { self.samples.len().saturating_sub(12) } else { 0 };
         let sample = self.samples[self.rng.usize(recent..self.samples.len())].clone();
-        let sample = if self.one_in(6) { self.pick(WORDS).into() } else { sample };
+        if self.one_in(6) { self.pick(WORDS).into() } else { sample }
+    }
+
+    /// Mostly one that matches somewhere. It has a line break only if `multiline`.
+    pub fn pattern(&mut self, multiline: bool) -> String {
+        let sample = self.sample();
         let len = self.pick(&[2, 3, 4, 5, 6, 8, 12, 20, 50]);
         let chars = sample.chars().take_while(|c| multiline || !matches!(c, '\n' | '\r')).take(len);
         let odds = self.pick(&[1000, 12, 4]);

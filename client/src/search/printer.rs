@@ -59,7 +59,7 @@ pub(crate) struct Printer {
     pub(crate) output: Output,
     /// Where the last line printed of the current file ended.
     printed_until: Option<u64>,
-    pub(crate) has_printed_lines: bool,
+    has_printed_lines: bool,
     pub(crate) has_found: bool,
 }
 

@@ -163,6 +163,10 @@ impl grep_searcher::Sink for Collector<'_, '_, '_, '_> {
     }
 
     fn context(&mut self, searcher: &Searcher, line: &SinkContext) -> io::Result<bool> {
+        // Ripgrep stops at a binary file's first line of context, and grep at its first match.
+        if self.summary.binary_at.is_some() && self.search.query.pattern.is_for_grep {
+            return Ok(true);
+        }
         let wanted = match self.search.detail {
             Detail::Lines { spans, .. } if self.search.query.invert => spans,
             Detail::Lines { .. } => Spans::None,

@@ -65,6 +65,7 @@ impl Dialect {
             || (flags.only_matching && (flags.whole_line || !is_lines))
             || (flags.quiet && flags.mode == Mode::FilesWithoutMatch);
         let is_only_gnus = flags.null
+            || flags.has_rival_contexts
             || flags.byte_offset
             || flags.mode == Mode::FilesWithoutMatch
             || (flags.no_filename && !is_lines)
@@ -79,6 +80,13 @@ impl Dialect {
             _ if is_mixed => Some("a mix of flags"),
             Flavour::Bsd | Flavour::Ugrep if is_only_gnus => {
                 Some("a flag that differs between greps")
+            }
+            // With no path, ugrep searches its input as well.
+            Flavour::Ugrep
+                if flags.paths.is_empty()
+                    && (flags.mode == Mode::Count || grep_cli::is_readable_stdin()) =>
+            {
+                Some("standard input")
             }
             Flavour::Bsd if is_not_bsds || flags.mode == Mode::Count => {
                 Some("a flag that differs between greps")

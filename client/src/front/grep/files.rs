@@ -111,9 +111,16 @@ impl Chooser {
             return hand_over("a glob on a given path");
         }
         let bare = shown.trim_start_matches("./").trim_matches('/');
+        if is_ugrep && shown.split('/').skip(1).any(|part| part == ".") {
+            return hand_over("a glob on a given path");
+        }
         Ok(Chooser {
             target: target.to_owned(),
-            prefix: if bare.is_empty() || bare == "." { String::new() } else { format!("{bare}/") },
+            prefix: if bare.is_empty() || shown == "." {
+                String::new()
+            } else {
+                format!("{bare}/")
+            },
             admits_by_default: !own
                 .iter()
                 .find(|rule| rule.for_files)

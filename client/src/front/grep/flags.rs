@@ -45,6 +45,8 @@ pub(super) struct Flags {
     /// The first thing here that we do not reproduce. The rest is still read, for its intent.
     pub(super) unsupported: Option<Reason>,
     pub(super) is_no_search: bool,
+    /// `-C` beside `-A` or `-B`, which ugrep settles by their order.
+    pub(super) has_rival_contexts: bool,
     has_pattern_flag: bool,
     around: Option<usize>,
 }
@@ -77,6 +79,7 @@ impl Flags {
                 }
             }
         }
+        flags.has_rival_contexts = flags.around.is_some() && flags.has_context();
         (flags.before, flags.after) = (flags.before.or(flags.around), flags.after.or(flags.around));
         flags
     }

@@ -35,7 +35,7 @@ use crate::search::printer::{Format, Mode, Printer};
 use crate::search::{HERE, exit_code, is_stdin};
 
 /// Well within every system's limit on a command line.
-const FILES_PER_COMMAND: usize = 100;
+const FILES_PER_COMMAND: usize = if cfg!(windows) { 100 } else { 1000 };
 
 /// ugrep can run filters, pagers and editors, and can be told to by a config file. It is also
 /// some people's `grep`.
@@ -114,10 +114,11 @@ pub(super) fn serve(
         printer: Printer::new(format(&flags, dialect), &search, Output::new(Some("grep"))),
         held: Held::default(),
         set_aside: Vec::new(),
+        first_match: None,
         has_matched: false,
     };
     for (target, files) in targets.iter().zip(chosen) {
-        let is_here = target.components().eq(Path::new(".").components());
+        let is_here = target.as_os_str() == "." || target.as_os_str() == HERE;
         let is_unnamed = flags.paths.is_empty() || (is_here && dialect.flavour == Flavour::Ugrep);
         sink.printer.output.start_target(if is_unnamed { Path::new("") } else { target }, false);
         if search.retarget(target).is_err() || search.run(files.into_iter(), &mut sink).is_break() {
@@ -240,25 +241,22 @@ fn format(flags: &Flags, dialect: Dialect) -> Format {
 fn finish(sink: &mut GrepSink, real: &Real) -> io::Result<ExitCode> {
     sink.printer.output.finish()?;
     let (flags, mut has_failed) = (sink.flags, false);
-    let separates =
-        flags.has_context() && flags.mode == Mode::Lines && sink.dialect.flavour == Flavour::Gnu;
+    // Given a match to print first, grep puts its separators as if it had printed ours.
+    let primer = sink
+        .first_match
+        .as_ref()
+        .filter(|_| flags.has_context() && sink.dialect.flavour == Flavour::Gnu);
     for files in sink.set_aside.chunks(FILES_PER_COMMAND) {
         if flags.quiet && sink.has_matched {
             break;
         }
         let mut command = real.command();
-        command
-            .args(flags.for_chosen_files())
-            .args(files)
-            .stdin(Stdio::null())
-            .stdout(Stdio::piped());
-        let mut child = command.spawn()?;
+        command.args(flags.for_chosen_files()).args(primer.map(|_| "-")).args(files);
+        let mut child = command.stdin(Stdio::piped()).stdout(Stdio::piped()).spawn()?;
+        child.stdin.take().expect("it is piped").write_all(primer.map_or(&[], Vec::as_slice))?;
         let mut found = BufReader::new(child.stdout.take().expect("it is piped"));
-        if separates
-            && !found.fill_buf()?.is_empty()
-            && std::mem::replace(&mut sink.printer.has_printed_lines, true)
-        {
-            io::stdout().write_all(b"--\n")?;
+        if primer.is_some() {
+            found.skip_until(b'\n')?;
         }
         let copied = io::copy(&mut found, &mut io::stdout()).and_then(|_| io::stdout().flush());
         drop(found);

@@ -277,6 +277,7 @@ impl Converter<'_> {
     /// Any character but some of ASCII. To ugrep, a stray byte may be one.
     fn any_but(&mut self, members: &str) -> Piece {
         let class = format!("[^{members}]");
+        self.doubts.beyond_ascii |= self.dialect.flavour == Flavour::Ugrep;
         let is_wide = self.is_for_matching && self.dialect.flavour == Flavour::Ugrep;
         Piece::character(
             if is_wide { format!(r"(?:{class}|(?-u:[\x80-\xFF]))") } else { class },

@@ -60,6 +60,8 @@ pub(super) struct GrepSink<'a> {
     pub(super) held: Held,
     /// As grep would show them.
     pub(super) set_aside: Vec<PathBuf>,
+    /// The first matching line that was printed.
+    pub(super) first_match: Option<Vec<u8>>,
     pub(super) has_matched: bool,
 }
 
@@ -117,6 +119,9 @@ impl GrepSink<'_> {
     fn release(&mut self, path: &[u8], held: &Held) -> Flow {
         for HeldLine { number, place, text, is_match } in &held.lines {
             let text = &held.text[text.clone()];
+            if *is_match && self.first_match.is_none() {
+                self.first_match = Some(text.to_vec());
+            }
             let spans =
                 self.longest.as_ref().map(|longest| longest.spans(text)).unwrap_or_default();
             let (offset, end) = (place.start, place.end);
