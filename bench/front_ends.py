@@ -20,6 +20,7 @@ from harness import (
     print_table,
     private_daemon,
 )
+from queries import read
 from startup import make_repository
 
 HOOK_INPUT = b'{"tool_name":"Bash","cwd":"/","tool_input":{"command":"cd src && rg -n x | head"}}'
@@ -49,11 +50,8 @@ def large_tree(tgrepd: Tgrepd, tree: Path, queries: Path) -> None:
     os.chdir(tree)
     tgrepd.run("index")
     rows, ratios = [], {"rg": list[float](), "grep": list[float]()}
-    for line in queries.read_text().splitlines():
-        if line.startswith("#") or "\t" not in line:
-            continue
-        *_, flags, pattern = line.split("\t")
-        case = ["-i"] * ("i" in flags)
+    for query in read(queries):
+        case, pattern = ["-i"] * query.ignore_case, query.pattern
         # grep has no `\d`, and no escape for a tab.
         extended = re.sub(r"\\d", "[0-9]", pattern).replace(r"\t", "\t")
         row = [pattern]
@@ -77,9 +75,20 @@ def small_tree(tgrepd: Tgrepd, root: Path) -> None:
         [line, *(f"{ms:.2f}" for ms in side_by_side(tgrepd, line.split(), 101))]
         for line in searches + handed_over
     ]
-    for words, given in [(["rewrite", "cd src && rg -n x | head"], b""), (["hook", "claude"], HOOK_INPUT)]:
-        run = partial(subprocess.run, [tgrepd.binary, *words], input=given, env=tgrepd.env, capture_output=True)
-        rows.append([words[0], f"{statistics.median(milliseconds(run) for _ in range(101)):.2f}", ""])
+    for words, given in [
+        (["rewrite", "cd src && rg -n x | head"], b""),
+        (["hook", "claude"], HOOK_INPUT),
+    ]:
+        run = partial(
+            subprocess.run,
+            [tgrepd.binary, *words],
+            input=given,
+            env=tgrepd.env,
+            capture_output=True,
+        )
+        rows.append(
+            [words[0], f"{statistics.median(milliseconds(run) for _ in range(101)):.2f}", ""]
+        )
     print_table(["On 100 files", "tgrepd, ms", "Original, ms"], rows)
 
 
