@@ -8,6 +8,7 @@ mod support;
 
 mod clients;
 mod front_ends;
+mod pi;
 mod ripgrep;
 mod system;
 mod systemd;

@@ -1,0 +1,123 @@
+//! Loading, warming, the commands and the footer.
+
+use std::fs;
+use std::os::unix::fs::PermissionsExt;
+use std::process::Command;
+
+use serde_json::json;
+
+use super::model::Call;
+use super::session::{PLUGIN, Session, pi_with_plugin, plain_pi, script};
+use crate::support::{Sandbox, run, wait_until};
+
+const FOUND: &str = "a.txt:1: needle";
+
+fn repository() -> Sandbox {
+    Sandbox::with(&[("a.txt", "needle\n"), ("src/b.txt", "hay\n")])
+}
+
+fn searches() -> [Call; 2] {
+    [("grep", json!({"pattern": "needle"})), ("bash", json!({"command": "grep -rn needle ."}))]
+}
+
+/// Both searches must work. Returns the engine that each one names.
+fn engines(session: &mut Session) -> [Option<String>; 2] {
+    let outcomes = session.outcomes();
+    assert_eq!([&outcomes[0].text, outcomes[1].text.trim()], [FOUND, "./a.txt:1:needle"]);
+    [0, 1].map(|index| outcomes[index].details["engine"].as_str().map(String::from))
+}
+
+fn is_served(sandbox: &Sandbox) -> bool {
+    sandbox.status()["roots"][0]["state"] == "ready"
+}
+
+/// pi with the plugin, and a script in place of the binary.
+fn pi_with_stand_in(sandbox: &Sandbox, script: &str) -> Command {
+    sandbox.write("../bin/tgrepd", format!("#!/bin/sh\n{script}\n"));
+    let folder = sandbox.top.join("bin");
+    fs::set_permissions(folder.join("tgrepd"), fs::Permissions::from_mode(0o755)).unwrap();
+    let mut pi = pi_with_plugin(sandbox);
+    pi.env("PATH", format!("{}:{}", folder.display(), std::env::var("PATH").unwrap()));
+    pi
+}
+
+#[test]
+fn commands_and_the_footer() {
+    let sandbox = repository();
+    let mut pi = pi_with_plugin(&sandbox);
+    pi.current_dir(sandbox.repo.join("src")).env("PI_TGREP_INDEX_PATH", "elsewhere");
+    let mut session = Session::start(&sandbox, &mut pi, &[]).warmed();
+    assert_eq!(session.footers(), ["tgrep: indexing…", "tgrep: 2 files"]);
+    assert!(session.notices()[0].contains("PI_TGREP_INDEX_PATH has no effect"));
+
+    let (root, daemon) = (sandbox.repo.display(), sandbox.daemon_pid());
+    assert!(session.command("/tgrep-status").starts_with(&format!("{root}: ready, 2 files")));
+    assert!(session.command("/tgrep-stop").starts_with(&format!("{root}: stopped")));
+    assert_eq!(session.footers().last().unwrap(), "tgrep: stopped");
+    assert_eq!((is_served(&sandbox), sandbox.daemon_pid()), (false, daemon));
+
+    sandbox.write("c.txt", "more\n");
+    assert!(session.command("/tgrep-reindex").starts_with(&format!("{root}: ready, 3 files")));
+    assert_eq!(session.footers().last().unwrap(), "tgrep: 3 files");
+    drop(session);
+    assert!(is_served(&sandbox));
+}
+
+#[test]
+fn session_scope_closes_the_root_that_it_opened() {
+    let sandbox = repository();
+    let mut pi = pi_with_plugin(&sandbox);
+    let session = Session::start(&sandbox, pi.env("PI_TGREP_SCOPE", "session"), &[]).warmed();
+    assert!(is_served(&sandbox));
+    drop(session);
+    wait_until("the root to close", || !is_served(&sandbox));
+}
+
+#[test]
+fn home_is_not_warmed_even_as_a_repository() {
+    let sandbox = Sandbox::with(&[("../home/.git/HEAD", ""), ("../home/notes/a.txt", "needle\n")]);
+    let mut pi = pi_with_plugin(&sandbox);
+    pi.current_dir(sandbox.top.join("home/notes"));
+    let mut session = Session::start(&sandbox, &mut pi, &searches());
+    assert!(session.command("/tgrep-reindex").ends_with("is not in a Git work tree"));
+    assert!(session.footers().is_empty());
+    assert_eq!(sandbox.status()["status"], "stopped");
+    assert_eq!(engines(&mut session)[0].as_deref(), Some("scan"));
+}
+
+#[test]
+fn pi_is_left_as_it_was_without_the_binary_or_when_disabled() {
+    let sandbox = repository();
+    let (mut without, mut disabled) = (plain_pi(&sandbox), pi_with_plugin(&sandbox));
+    without.args(["-e", PLUGIN]);
+    disabled.env("PI_TGREP_DISABLED", "1");
+    for (mut pi, notices) in [(without, 1), (disabled, 0)] {
+        let mut session = Session::start(&sandbox, pi.args(["--tools", "grep,bash"]), &searches());
+        assert_eq!(engines(&mut session), [None, None]);
+        assert_eq!((session.notices().len(), session.footers().len()), (notices, 0));
+    }
+    assert_eq!(sandbox.status()["status"], "stopped");
+}
+
+#[test]
+fn a_broken_binary_fails_no_search() {
+    let sandbox = repository();
+    let mut pi = pi_with_stand_in(&sandbox, "echo broken >&2; exit 101");
+    let mut session = Session::start(&sandbox, &mut pi, &searches());
+    assert_eq!(engines(&mut session), [Some("builtin".into()), None]);
+}
+
+#[test]
+fn pi_exits_while_the_index_is_still_building() {
+    let sandbox = repository();
+    // It builds until the test takes the file away, or for a minute if pi waits for it.
+    let building = "touch building; for _ in $(seq 600); do [ -e building ] && sleep 0.1; done";
+    let mut pi = pi_with_stand_in(&sandbox, &format!("{building}; rm -f building; touch ended"));
+    let _model = script(&sandbox, &mut pi, &[("read", json!({"path": "a.txt"}))]);
+    assert_eq!(run(pi.args(["-p", "go"])).stdout, "done\n");
+    wait_until("the build to be under way", || {
+        assert!(!sandbox.repo.join("ended").exists());
+        fs::remove_file(sandbox.repo.join("building")).is_ok()
+    });
+    wait_until("the build to end", || sandbox.repo.join("ended").exists());
+}
