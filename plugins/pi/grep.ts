@@ -48,6 +48,8 @@ async function grep(tgrepd: Tgrepd, input: GrepToolInput, target: Target, signal
     const args = ["--line-number", "--hidden"];
     if (input.ignoreCase) args.push("--ignore-case");
     if (literal) args.push("--fixed-strings");
+    // pi's ripgrep maps a named file into memory, where a NUL does not end a line.
+    if (target.isFile) args.push("--text");
     // As a glob, `./src/*` matches nothing.
     if (input.glob) args.push(`--glob=${input.glob.replace(/(?<=^!?)(\.\/)+/, "")}`);
     if (context > 0) args.push(`--context=${context}`);

@@ -12,6 +12,7 @@ export interface Target {
   /** The search runs here, so globs and the paths in its results are relative to it. */
   folder: string;
   operands: string[];
+  isFile?: boolean;
   /** The paths, if one string held several. */
   several?: string[];
 }
@@ -21,7 +22,7 @@ export async function findTarget(written: string, cwd: string): Promise<Target> 
   const path = await existingSpelling(wanted);
   if (path !== undefined) {
     const isFolder = (await stat(path)).isDirectory();
-    return isFolder ? { folder: path, operands: ["."] } : { folder: dirname(path), operands: [path] };
+    return isFolder ? { folder: path, operands: ["."] } : { folder: dirname(path), operands: [path], isFile: true };
   }
 
   const words = [...new Set(written.trim().split(/\s+/))];
