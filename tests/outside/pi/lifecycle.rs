@@ -121,3 +121,18 @@ fn pi_exits_while_the_index_is_still_building() {
     });
     wait_until("the build to end", || sandbox.repo.join("ended").exists());
 }
+
+#[test]
+fn setup_ties_the_plugin_to_this_binary_and_its_state_folder() {
+    let sandbox = repository();
+    fs::create_dir_all(sandbox.top.join("home/.pi/agent")).unwrap();
+    let ran = sandbox.run(&["setup", "pi"]);
+    assert_eq!(ran.code, 0, "{ran:?}");
+
+    let mut pi = plain_pi(&sandbox);
+    let mut session = Session::start(&sandbox, pi.env_remove("TGREPD_HOME"), &searches()).warmed();
+    assert_eq!(engines(&mut session), [Some("index".into()), Some("tgrepd".into())]);
+    assert!(is_served(&sandbox));
+    let usage = sandbox.ok(&["status", "--usage"]);
+    assert!(usage.lines().any(|line| line.starts_with("pi ")), "{usage}");
+}
