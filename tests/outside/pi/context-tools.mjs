@@ -4,7 +4,7 @@ import { spawnSync } from "node:child_process";
 
 function run({ language = "shell", code, command = code }) {
   const type = command.startsWith("import") ? "module" : "commonjs";
-  const [program, ...args] = language === "shell" ? ["sh", "-c"] : ["node", `--input-type=${type}`, "-e"];
+  const [program, ...args] = language === "shell" ? ["sh", "-c"] : ["node", "--no-deprecation", `--input-type=${type}`, "-e"];
   const ran = spawnSync(program, [...args, command], { encoding: "utf8", stdio: ["ignore", "pipe", "pipe"] });
   return ran.stdout + ran.stderr;
 }
