@@ -1,11 +1,11 @@
 """Times `tgrepd rg` and `tgrepd grep` beside the originals, and the cost of a hook."""
 
 import argparse
+import json
 import os
 import re
 import shutil
 import statistics
-import subprocess
 import tempfile
 from collections.abc import Sequence
 from functools import partial
@@ -16,6 +16,7 @@ from harness import (
     Tgrepd,
     count_lines,
     geometric_mean,
+    median_ms,
     milliseconds,
     print_table,
     private_daemon,
@@ -23,7 +24,7 @@ from harness import (
 from queries import read
 from startup import make_repository
 
-HOOK_INPUT = b'{"tool_name":"Bash","cwd":"/","tool_input":{"command":"cd src && rg -n x | head"}}'
+SHELL_COMMAND = "cd 000 && rg -n x | head"
 
 
 def program(name: str) -> str:
@@ -75,20 +76,12 @@ def small_tree(tgrepd: Tgrepd, root: Path) -> None:
         [line, *(f"{ms:.2f}" for ms in side_by_side(tgrepd, line.split(), 101))]
         for line in searches + handed_over
     ]
-    for words, given in [
-        (["rewrite", "cd src && rg -n x | head"], b""),
-        (["hook", "claude"], HOOK_INPUT),
-    ]:
-        run = partial(
-            subprocess.run,
-            [tgrepd.binary, *words],
-            input=given,
-            env=tgrepd.env,
-            capture_output=True,
-        )
-        rows.append(
-            [words[0], f"{statistics.median(milliseconds(run) for _ in range(101)):.2f}", ""]
-        )
+    call = {"tool_name": "Bash", "cwd": str(root), "tool_input": {"command": SHELL_COMMAND}}
+    payload = Path(tgrepd.home, "payload.json")
+    payload.write_text(json.dumps(call | {"hook_event_name": "PreToolUse"}))
+    for words in (["rewrite", SHELL_COMMAND], ["hook", "claude"]):
+        run = partial(count_lines, [tgrepd.binary, *words], tgrepd.env, stdin=str(payload))
+        rows.append([words[0], f"{median_ms(run, 101):.2f}", ""])
     print_table(["On 100 files", "tgrepd, ms", "Original, ms"], rows)
 
 

@@ -32,11 +32,13 @@ def geometric_mean(values: Iterable[float]) -> float:
     return math.exp(statistics.fmean(math.log(value) for value in values))
 
 
-def count_lines(command: Sequence[str], env: dict[str, str], limit: int | None = None) -> int:
+def count_lines(
+    command: Sequence[str], env: dict[str, str], limit: int | None = None, stdin: str = os.devnull
+) -> int:
     """Runs a command with its output into a pipe, and ends it once `limit` lines have come."""
     reader, writer = os.pipe()
     streams: list[tuple[Any, ...]] = [
-        (os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0),
+        (os.POSIX_SPAWN_OPEN, 0, stdin, os.O_RDONLY, 0),
         (os.POSIX_SPAWN_DUP2, writer, 1),
     ]
     pid = os.posix_spawn(command[0], list(command), env, file_actions=streams)

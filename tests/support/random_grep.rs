@@ -56,6 +56,7 @@ impl Random {
             2 => format!(r"{}{pattern}", self.pick(&[r"\b", r"\<", "^", "^.*", "*"])),
             3 => format!(r"{pattern}{}", self.pick(&[r"\b", r"\>", "$", ".$", ".*$", "$1"])),
             4 => format!("{}%{{{}%}}", self.pick(CLASSES), self.rng.u8(1..30)),
+            5 => format!(r"\b{}%{{{}%}}\b", self.pick(CLASSES), self.rng.u8(1..9)),
             _ => pattern,
         };
         pattern.replace('%', if syntax == "-E" { "" } else { r"\" })

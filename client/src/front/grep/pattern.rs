@@ -76,7 +76,7 @@ pub(super) fn convert(flags: &Flags, dialect: Dialect) -> Option<Converted> {
 struct Piece {
     regex: String,
     may_be_empty: bool,
-    /// Whether each match begins, and ends, with an ASCII word character.
+    /// Whether each match begins, and ends, with a word character or one beyond ASCII.
     starts_word: bool,
     ends_word: bool,
 }
@@ -112,9 +112,9 @@ impl Converter<'_> {
                 .then(|| format!("^(?:{}){}", piece.regex, self.line_end()));
         }
         if self.flags.whole_word {
-            let edge = self.word_edge();
+            let (start, end) = (self.word_edge(false), self.word_edge(true));
             return (piece.starts_word && piece.ends_word)
-                .then(|| format!("{edge}(?:{}){edge}", piece.regex));
+                .then(|| format!("{start}(?:{}){end}", piece.regex));
         }
         Some(piece.regex)
     }
@@ -123,10 +123,10 @@ impl Converter<'_> {
         self.doubts.beyond_ascii |= self.dialect.is_utf8 || !self.dialect.has_plain_letters;
     }
 
-    /// Next to an ASCII word character, ASCII's boundary holds wherever the locale's does.
-    fn word_edge(&mut self) -> &'static str {
+    /// The other side is known to be a word character, if it is ASCII.
+    fn word_edge(&mut self, closes_word: bool) -> &'static str {
         self.doubt_beyond_ascii();
-        r"(?-u:\b)"
+        if closes_word { r"(?-u:\b{end-half})" } else { r"(?-u:\b{start-half})" }
     }
 
     fn line_end(&mut self) -> &'static str {
@@ -208,7 +208,7 @@ impl Converter<'_> {
                 let closes_word = edge != r"\<" && all.ends_word;
                 (closes_word || edge != r"\>").then_some(())?;
                 needs_word |= !closes_word;
-                all.regex.push_str(self.word_edge());
+                all.regex.push_str(self.word_edge(closes_word));
             } else {
                 let atom = self.atom()?;
                 let piece = self.repeated(atom)?;
@@ -240,7 +240,9 @@ impl Converter<'_> {
             '+' | '?' | '{' if !is_basic => None,
             '}' | ']' if !is_basic && flavour != Flavour::Gnu => None,
             '\\' => match self.next_char()? {
-                'w' if flavour != Flavour::Bsd => Some(self.class("[:word:]", false, true)),
+                'w' if flavour != Flavour::Bsd => {
+                    Some(Piece::character(self.class("[:word:]", false, true).regex, true))
+                }
                 's' if flavour != Flavour::Bsd => Some(self.class("[:space:]", false, true)),
                 'S' if flavour != Flavour::Bsd => Some(self.class("[:space:]", true, true)),
                 // ugrep's also matches a line break.
@@ -350,8 +352,7 @@ impl Converter<'_> {
             }
         }
         let piece = self.class(&members, is_negated, is_locales);
-        let is_ascii_only = !self.dialect.is_utf8 || !(is_locales || self.flags.ignore_case);
-        Some(Piece::character(piece.regex, is_word && is_ascii_only))
+        Some(Piece::character(piece.regex, is_word))
     }
 
     fn repeated(&mut self, atom: Piece) -> Option<Piece> {
