@@ -86,11 +86,8 @@ enum Command {
         #[arg(long, conflicts_with = "watch")]
         usage: bool,
     },
-    /// Stop a root's children; the next search starts them again
-    Close {
-        #[arg(default_value = ".")]
-        path: PathBuf,
-    },
+    #[command(flatten)]
+    Repos(client::repos::Command),
     /// Print the end of the daemon's log
     Logs {
         #[arg(short = 'n', long, default_value_t = 50)]
@@ -244,7 +241,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Rg(words) => return front::run(&client, Program::Rg, &words.arguments),
         Command::Grep(words) => return front::run(&client, Program::Grep, &words.arguments),
         Command::Status { json, usage: true, .. } => client::usage(&client, json)?,
-        Command::Close { path } => client::close(&client, &path)?,
+        Command::Repos(command) => return client::repos::run(&client, command),
         Command::Rewrite(options) => return Ok(tgrepd_shell::rewrite(&client.install, &options)?),
         Command::Hook { harness } => tgrepd_shell::hook(&client.install, harness),
         Command::Search(flags) => return client::search::search(&client, &flags),

@@ -2,11 +2,9 @@
 
 use std::fs;
 use std::io::ErrorKind;
-use std::path::Path;
 
 use anyhow::Context;
-use tgrepd_engine::real_path;
-use tgrepd_proto::{Dialect, Reply, Request, make_private_folder};
+use tgrepd_proto::{Dialect, Request, make_private_folder};
 
 use crate::connect::Client;
 use crate::launch::Variables;
@@ -78,25 +76,6 @@ pub(crate) fn stop_unmanaged(client: &Client) -> anyhow::Result<Option<String>> 
 
 fn stopped(pid: u32) -> String {
     format!("The daemon stopped (pid {pid}).")
-}
-
-/// Stops the children of the root that serves `path`, once their calls are done.
-pub fn close(client: &Client, path: &Path) -> anyhow::Result<()> {
-    let folder = real_path(path).with_context(|| path.display().to_string())?;
-    let mut closed = None;
-    if let Some(mut connection) = client.connect_if_running()? {
-        connection.send(&Request::Close { folder: folder.into() })?;
-        match client.receive(&mut connection)? {
-            Reply::Closed(root) => closed = root,
-            Reply::Failed(failure) => return Err(failure.into()),
-            _ => anyhow::bail!("the daemon gave the wrong kind of reply"),
-        }
-    }
-    match closed {
-        Some(root) => println!("Closed {root}. The next search opens it again."),
-        None => println!("It is not open."),
-    }
-    Ok(())
 }
 
 pub fn restart(client: &Client) -> anyhow::Result<()> {

@@ -8,6 +8,7 @@ pub mod front;
 mod launch;
 mod logs;
 mod program;
+pub mod repos;
 pub mod search;
 pub mod service;
 mod shim;
@@ -17,7 +18,7 @@ mod usage;
 
 pub use call::{call, index};
 pub use connect::{Client, Streams};
-pub use control::{close, restart, start, stop};
+pub use control::{restart, start, stop};
 pub use doctor::{Finding, doctor};
 pub use logs::logs;
 pub use program::{place_program, stable_program};

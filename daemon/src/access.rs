@@ -3,17 +3,21 @@
 use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use tgrepd_engine::real_path;
 use tgrepd_proto::{Dialect, ErrorCode, Failure, printable};
 
 use crate::git;
+use crate::registry::{Registration, Registry};
 use crate::session::Session;
 use crate::settings::{AllowedRoots, ClientSettings, expand_home};
+use crate::state::Daemon;
 
 pub(crate) struct Access {
     cwd: PathBuf,
     pub(crate) default_root: PathBuf,
+    pub(crate) registry: Arc<Registry>,
     reach: Reach,
     /// Whether this is the client's own process, which can read whatever the client can.
     is_in_client: bool,
@@ -33,32 +37,63 @@ pub(crate) struct Target {
     pub(crate) allowed_root: Option<PathBuf>,
 }
 
+impl Target {
+    /// Itself, or the folder that a file is in.
+    pub(crate) fn folder(&self) -> &Path {
+        self.path.parent().filter(|_| !self.is_folder).unwrap_or(&self.path)
+    }
+}
+
 impl Access {
     /// `workspace` holds the roots that an MCP client declared.
     pub(crate) fn new(
         session: &Session,
         settings: &ClientSettings,
         workspace: &[PathBuf],
-        is_in_client: bool,
+        daemon: &Daemon,
     ) -> Access {
+        let (registry, is_in_client) =
+            (daemon.registry.current(), daemon.private_because.is_some());
         let cwd = PathBuf::from(&session.hello.cwd);
         let real = |path: &PathBuf| resolve(&cwd.join(path)).0;
         let flag = session.hello.mcp.root.as_deref().map(expand_home);
         let default_root = flag.as_ref().or(workspace.first()).or(settings.default_root.as_ref());
         let default_root = real(default_root.unwrap_or(&cwd));
+        if session.hello.dialect == Dialect::Http {
+            return Access::for_token(registry);
+        }
         let reach = match (&settings.allowed_roots, session.hello.dialect) {
             (AllowedRoots::Listed(roots), _) => {
                 Reach::Roots { roots: roots.iter().map(real).collect(), with_worktrees: false }
             }
             // The command line is the owner at a keyboard.
             (AllowedRoots::Anywhere, _) | (_, Dialect::Cli) => Reach::Anywhere,
-            (AllowedRoots::Unknown(why), Dialect::Mcp) => Reach::Nowhere { because: why.clone() },
-            (AllowedRoots::Unset, Dialect::Mcp) => {
+            (AllowedRoots::Unknown(why), _) => Reach::Nowhere { because: why.clone() },
+            (AllowedRoots::Unset, _) => {
                 let roots = workspace.iter().map(real).chain([default_root.clone()]).collect();
                 Reach::Roots { roots, with_worktrees: true }
             }
         };
-        Access { cwd, default_root, reach, is_in_client }
+        Access { cwd, default_root, registry, reach, is_in_client }
+    }
+
+    /// The HTTP token reaches the registered roots. It has a default root only if there is just one.
+    fn for_token(registry: Arc<Registry>) -> Access {
+        let roots: Vec<PathBuf> =
+            registry.repositories.iter().map(|entry| entry.path.clone()).collect();
+        let default_root = if let [only] = &roots[..] { only.clone() } else { PathBuf::new() };
+        let reach = Reach::Roots { roots, with_worktrees: true };
+        Access { cwd: default_root.clone(), default_root, registry, reach, is_in_client: false }
+    }
+
+    /// The registered repositories that this client may search.
+    pub(crate) fn registered(&self) -> Result<impl Iterator<Item = &Registration>, Failure> {
+        Ok(self.registry.usable()?.iter().filter(|entry| self.allows(&entry.path)))
+    }
+
+    /// As far as it exists.
+    pub(crate) fn resolved(&self, path: &str) -> PathBuf {
+        resolve(&self.cwd.join(expand_home(path))).0
     }
 
     pub(crate) fn allows(&self, path: &Path) -> bool {
@@ -90,6 +125,7 @@ impl Access {
 
     /// Resolves a tool's `path` argument. A relative one is tried from the client's working
     /// folder, as in tgrep-mcp, and then from the default root, to which results are relative.
+    /// Last, it may be an alias, or begin with one.
     pub(crate) fn target(&self, path: Option<&str>) -> Result<Target, Failure> {
         let Some(path) = path.filter(|path| !path.is_empty()) else {
             return self.check(&self.default_root);
@@ -97,14 +133,28 @@ impl Access {
         if path.contains('\0') {
             return Err(ErrorCode::ValidationError.because("`path` holds a NUL character"));
         }
+        let (alias, inside) = path.split_once('/').unwrap_or((path, ""));
+        let aliased = || {
+            Some(self.registered().ok()?.find(|entry| entry.is_called(alias))?.path.join(inside))
+        };
         let path = expand_home(path);
-        self.check(&self.cwd.join(&path)).or_else(|failure| match failure.is_denied_to_daemon {
-            true => Err(failure),
-            false => self.check(&self.default_root.join(&path)),
-        })
+        let or_try = |failure: Failure, next: Option<PathBuf>| match next {
+            Some(next) if !failure.is_denied_to_daemon => self.check(&next),
+            _ => Err(failure),
+        };
+        self.check(&self.cwd.join(&path))
+            .or_else(|failure| or_try(failure, Some(self.default_root.join(&path))))
+            .or_else(|failure| or_try(failure, aliased()))
     }
 
     fn check(&self, path: &Path) -> Result<Target, Failure> {
+        if !path.is_absolute() {
+            let aliases: Vec<_> = self.registered()?.map(|entry| entry.alias.as_str()).collect();
+            return Err(ErrorCode::PathNotAllowed.because(format!(
+                "give `path` as an absolute path, or an alias ({}). `tgrepd open` registers more.",
+                aliases.join(", ")
+            )));
+        }
         let (real, missing) = resolve(path);
         let allowed_root = self.root_holding(&real).map(Path::to_owned);
         // This comes first, so that errors say nothing of what exists elsewhere.

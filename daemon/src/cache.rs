@@ -70,14 +70,18 @@ pub(crate) fn collect(index_root: &Path, max_bytes: u64, open: &[PathBuf]) {
     for (_, size, root) in caches {
         if !open.contains(&root) && (total > max_bytes || is_deleted(&root)) {
             tracing::info!(root = shown(&root), bytes = size, "deleting an index");
-            let folder = folder_of(index_root, &root);
-            remove_abandoned_tgreps(&folder);
-            remove_saved_index(&index_file(&folder));
-            let _ = fs::remove_file(folder.join(MARKER));
-            let _ = fs::remove_dir(folder);
+            delete(&folder_of(index_root, &root));
             total -= size;
         }
     }
+}
+
+/// Deletes what we keep in one root's folder, and then the folder if that leaves it empty.
+pub(crate) fn delete(folder: &Path) {
+    remove_abandoned_tgreps(folder);
+    remove_saved_index(&index_file(folder));
+    let _ = fs::remove_file(folder.join(MARKER));
+    let _ = fs::remove_dir(folder);
 }
 
 /// Removes what a crashed daemon left. A server that holds its lock is not ours, and is left alone.

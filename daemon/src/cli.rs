@@ -10,7 +10,7 @@ use tgrepd_worker::protocol::{Answer, Job, Route};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
 use tokio_util::sync::CancellationToken;
 
-use crate::access::{check_readable, shown};
+use crate::access::check_readable;
 use crate::session::Session;
 use crate::state::Daemon;
 use crate::tools::{self, Call};
@@ -56,9 +56,6 @@ async fn answer(call: &Call, request: Request) -> Result<Reply, Failure> {
         Request::Stop => {
             call.daemon.stopping.cancel();
             Ok(Reply::Stopping)
-        }
-        Request::Close { folder } => {
-            call.timed(1, close(call, folder.into())).await.map(Reply::Closed)
         }
         Request::Status => {
             call.daemon.write_usage();
@@ -107,18 +104,4 @@ async fn nominate(
         }
         _ => Err("no worker".into()),
     })
-}
-
-/// Waits for the calls that are using the root, so that none of them fails.
-async fn close(call: &Call, folder: PathBuf) -> Result<Option<String>, Failure> {
-    let (daemon, mut closed) = (&call.daemon, None);
-    let Some(path) = daemon.serving_root(&folder, Some(&folder)) else { return Ok(None) };
-    while let Some(root) = daemon.roots.all().into_iter().find(|root| root.path == path) {
-        closed = Some(shown(&path));
-        if daemon.roots.close(root, Some("it was closed")).await {
-            break;
-        }
-        tokio::time::sleep(std::time::Duration::from_millis(5)).await;
-    }
-    Ok(closed)
 }

@@ -3,12 +3,10 @@
 use std::collections::BTreeMap;
 use std::fs;
 use std::io::ErrorKind;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::sync::Arc;
-use std::time::SystemTime;
 
 use parking_lot::Mutex;
-use tgrepd_engine::FileId;
 use toml_edit::{DocumentMut, Item};
 
 #[derive(Default)]
@@ -60,35 +58,6 @@ fn describe(error: &toml_edit::TomlError, text: &str) -> String {
     let before =
         error.span().map_or(&[][..], |span| &text.as_bytes()[..span.start.min(text.len())]);
     format!("line {}: {}", before.split(|&byte| byte == b'\n').count(), error.message().trim())
-}
-
-type Version = Option<(u64, Option<SystemTime>, Option<FileId>)>;
-
-pub(crate) struct ConfigFile {
-    path: PathBuf,
-    latest: Mutex<Option<(Version, Arc<Config>)>>,
-}
-
-impl ConfigFile {
-    pub(crate) fn new(path: PathBuf) -> ConfigFile {
-        ConfigFile { path, latest: Mutex::default() }
-    }
-
-    /// As of the last call to [`ConfigFile::current`], which every client's call begins with.
-    pub(crate) fn latest(&self) -> Arc<Config> {
-        let latest = self.latest.lock().as_ref().map(|(_, config)| Arc::clone(config));
-        latest.unwrap_or_else(|| self.current())
-    }
-
-    /// The same `Arc` for as long as the file is unchanged.
-    pub(crate) fn current(&self) -> Arc<Config> {
-        let version = fs::metadata(&self.path)
-            .ok()
-            .map(|file| (file.len(), file.modified().ok(), FileId::of(&file)));
-        let mut latest = self.latest.lock();
-        latest.take_if(|(known, _)| *known != version);
-        Arc::clone(&latest.get_or_insert_with(|| (version, Arc::new(Config::read(&self.path)))).1)
-    }
 }
 
 /// A value worked out from the config, and again when that changes.

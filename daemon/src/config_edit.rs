@@ -2,8 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::fs::{self, File};
-use std::io::{ErrorKind, Write};
-use std::path::Path;
+use std::io::ErrorKind;
 
 use anyhow::{Context, anyhow, bail};
 use serde_json::Value;
@@ -45,11 +44,10 @@ pub fn set(home: &Home, key: &str, value: Option<&str>) -> anyhow::Result<()> {
     }
 
     make_private_folder(&home.run_folder())?;
-    let lock = File::create(home.run_folder().join("config.lock"))?;
+    let lock = File::create(home.settings_lock_file())?;
     lock.lock()?;
     read(home).context("the file is left as it is")?;
-    // A link to a file elsewhere stays a link.
-    let path = fs::canonicalize(home.config_file()).unwrap_or_else(|_| home.config_file());
+    let path = home.config_file();
     let old = match fs::read_to_string(&path) {
         Err(error) if error.kind() == ErrorKind::NotFound => String::new(),
         text => text?,
@@ -73,21 +71,8 @@ pub fn set(home: &Home, key: &str, value: Option<&str>) -> anyhow::Result<()> {
     if old.starts_with(BYTE_ORDER_MARK) {
         new.insert_str(0, BYTE_ORDER_MARK);
     }
-    replace(&path, &new)
+    crate::files::replace(&path, &new)
         .with_context(|| format!("cannot write {}, which is left as it was", path.display()))
-}
-
-fn replace(path: &Path, text: &str) -> anyhow::Result<()> {
-    let folder = path.parent().context("it has no folder")?;
-    fs::create_dir_all(folder)?;
-    let mut file = tempfile::NamedTempFile::new_in(folder)?;
-    if let Ok(old) = path.metadata() {
-        file.as_file().set_permissions(old.permissions())?;
-    }
-    file.write_all(text.as_bytes())?;
-    file.as_file().sync_all()?;
-    file.persist(path)?;
-    Ok(())
 }
 
 fn report(config: &Config, home: &Home) -> Report {

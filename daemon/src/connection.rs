@@ -58,7 +58,9 @@ pub(crate) async fn serve(
     }
     match session.hello.dialect {
         Dialect::Cli => drop(cli::serve(&daemon, &session, input, output).await),
-        Dialect::Mcp => mcp::serve(Arc::clone(&daemon), Arc::clone(&session), input, output).await,
+        Dialect::Mcp | Dialect::Http => {
+            mcp::serve(Arc::clone(&daemon), Arc::clone(&session), input, output).await
+        }
     }
     daemon.leave(&session);
 }

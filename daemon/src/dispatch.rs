@@ -11,6 +11,7 @@ use tgrepd_worker::protocol::{Answer, Job, Route, Scope, TgrepUse};
 use tokio::time::timeout_at;
 
 use crate::children::{Supervised, Tgrep, TgrepBinary};
+use crate::git;
 use crate::roots::Root;
 use crate::tools::{Call, invalid_query};
 
@@ -21,9 +22,14 @@ const TGREP_REPLY_TIMEOUT: Duration = Duration::from_secs(6);
 impl Call {
     pub(crate) fn engine_of(&self, root: &Path) -> Engine {
         let settings = &self.settings;
+        let (shared, registry) = (self.daemon.settings(), self.daemon.registry.latest());
+        let inherited =
+            || shared.engine_of(git::main_work_tree(&git::repository_of_linked(root)?)?);
         settings
             .engine
-            .or_else(|| self.daemon.settings().engine_of(root))
+            .or_else(|| registry.engine_of(root))
+            .or_else(|| shared.engine_of(root))
+            .or_else(|| shared.has_root_engines().then(inherited)?)
             .unwrap_or(settings.default_engine)
     }
 

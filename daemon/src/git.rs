@@ -5,8 +5,22 @@ use std::path::{Path, PathBuf};
 
 use tgrepd_engine::real_path;
 
+use crate::roots::is_too_broad;
+
 pub(crate) fn is_work_tree(folder: &Path) -> bool {
     folder.join(".git").exists()
+}
+
+pub(crate) fn work_tree_of(folder: &Path) -> Option<&Path> {
+    folder
+        .ancestors()
+        .take_while(|folder| !is_too_broad(folder))
+        .find(|folder| is_work_tree(folder))
+}
+
+/// A bare repository has none.
+pub(crate) fn main_work_tree(repository: &Path) -> Option<&Path> {
+    repository.parent().filter(|_| repository.ends_with(".git"))
 }
 
 /// Follows a file that holds a path, which may be relative to `base`.

@@ -6,6 +6,8 @@ use std::sync::{Arc, LazyLock};
 
 use parking_lot::Mutex;
 use tgrepd_engine::real_path;
+use tgrepd_proto::{ErrorCode, Failure};
+use tgrepd_worker::protocol::{Answer, Job};
 use tokio::sync::Notify;
 use tokio::time::Instant;
 
@@ -49,11 +51,27 @@ impl Daemon {
         let indexed = || {
             let (index_root, roots) = (&self.settings().index_root, self.roots.open.lock());
             eligible().find(|folder| {
-                roots.contains_key(*folder) || cache::folder_of(index_root, folder).exists()
+                roots.contains_key(*folder)
+                    || self.registry.latest().repositories.iter().any(|entry| entry.path == *folder)
+                    || cache::folder_of(index_root, folder).exists()
             })
         };
-        let root = eligible().find(|folder| git::is_work_tree(folder)).or_else(indexed);
+        let root = git::work_tree_of(folder).or_else(indexed);
         root.or(otherwise.filter(|root| !is_too_broad(root))).map(Path::to_owned)
+    }
+
+    /// For what only a worker can answer. It does not keep the root from being closed.
+    pub(crate) async fn ask_worker(&self, root: &Path, job: Job) -> Result<Answer, Failure> {
+        let unavailable = |why: &str| {
+            ErrorCode::BackendUnavailable.because(format!("this needs the daemon: {why}"))
+        };
+        self.private_because.as_deref().map_or(Ok(()), |why| Err(unavailable(why)))?;
+        let root = Some(root)
+            .filter(|root| !cache::is_deleted(root))
+            .ok_or_else(|| unavailable("the root is gone"))?;
+        let worker =
+            Arc::clone(&self.open_root(root).ok_or_else(|| unavailable("it is stopping"))?.worker);
+        worker.ask(job, |_, _| {}).await.map_err(|error| unavailable(&error.to_string()))
     }
 
     /// Starts the root's worker if it has none. `None` if the daemon is stopping.
@@ -121,6 +139,19 @@ impl Roots {
         }
         root.stop().await;
         true
+    }
+
+    /// Waits for the calls that are using the root, so that none of them fails. Returns whether
+    /// it was open.
+    pub(crate) async fn close_when_free(&self, path: &Path) -> bool {
+        let open = || self.open.lock().get(path).cloned();
+        let was_open = open().is_some();
+        while let Some(root) = open()
+            && !self.close(root, Some("it was closed")).await
+        {
+            tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+        }
+        was_open
     }
 
     pub(crate) async fn stop_all(&self) {

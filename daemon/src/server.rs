@@ -69,6 +69,7 @@ pub fn run(install: Install, starter: Starter) -> anyhow::Result<Started> {
             system::release_stderr()?;
         }
         system::report_ready();
+        tokio::spawn(crate::registry::restore(Arc::clone(&daemon)));
         tokio::select! {
             () = housekeeping::run(&daemon) => {}
             () = signal => tracing::info!("stopping on a signal"),

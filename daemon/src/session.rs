@@ -1,7 +1,7 @@
 //! One connected client.
 
 use std::sync::Arc;
-use std::sync::atomic::AtomicU64;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use parking_lot::Mutex;
 use tgrepd_proto::{ClientHello, Dialect};
@@ -11,6 +11,7 @@ use crate::config::Derived;
 use crate::limits::Party;
 use crate::settings::ClientSettings;
 use crate::state::Daemon;
+use crate::tools::Tool;
 
 pub(crate) const MAX_CALLS_UNDER_WAY: usize = 256;
 
@@ -21,6 +22,7 @@ pub(crate) struct Session {
     pub(crate) calls: AtomicU64,
     pub(crate) errors: AtomicU64,
     pub(crate) calls_under_way: Semaphore,
+    pub(crate) subscriptions: AtomicUsize,
     settings: Derived<ClientSettings>,
 }
 
@@ -34,6 +36,7 @@ impl Session {
             calls: 0.into(),
             errors: 0.into(),
             calls_under_way: Semaphore::new(MAX_CALLS_UNDER_WAY),
+            subscriptions: 0.into(),
             settings: Derived::default(),
         }
     }
@@ -44,11 +47,15 @@ impl Session {
         })
     }
 
+    pub(crate) fn offers(&self, tool: &Tool) -> bool {
+        self.hello.dialect == Dialect::Cli || tool.is_in(&self.hello.mcp.tool_sets)
+    }
+
     /// Commands come and go, so together they count as one client.
     pub(crate) fn party(&self) -> Party {
         match self.hello.dialect {
             Dialect::Cli => Party::CommandLine,
-            Dialect::Mcp => Party::Client(self.id),
+            Dialect::Mcp | Dialect::Http => Party::Client(self.id),
         }
     }
 }

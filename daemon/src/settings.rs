@@ -31,6 +31,8 @@ pub(crate) struct DaemonSettings {
     pub(crate) max_roots: usize,
     pub(crate) max_watches: usize,
     pub(crate) idle_timeout: Duration,
+    pub(crate) max_subscriptions: usize,
+    pub(crate) subscription_lifetime: Duration,
     pub(crate) tgrep: TgrepChoice,
     pub(crate) tgrep_args: Vec<String>,
     root_engines: Vec<(PathBuf, Engine)>,
@@ -117,10 +119,16 @@ impl DaemonSettings {
             max_roots: source.number("max_roots", 64, 1..=1000) as usize,
             max_watches: source.number("max_watches", 500_000, 0..=1 << 30) as usize,
             idle_timeout: source.duration("idle_timeout_ms", 60 * 60 * 1000),
+            max_subscriptions: source.number("max_subscriptions", 1000, 0..=100_000) as usize,
+            subscription_lifetime: source.duration("subscription_ttl_ms", 60 * 60 * 1000),
             tgrep_args: source.tgrep_args(),
             root_engines: source.root_engines(),
             report: source.report,
         }
+    }
+
+    pub(crate) fn has_root_engines(&self) -> bool {
+        !self.root_engines.is_empty()
     }
 
     pub(crate) fn engine_of(&self, root: &Path) -> Option<Engine> {

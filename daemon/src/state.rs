@@ -10,9 +10,12 @@ use tgrepd_proto::{ClientHello, Install};
 use tokio_util::sync::CancellationToken;
 
 use crate::children::TgrepFinder;
-use crate::config::{ConfigFile, Derived};
+use crate::config::{Config, Derived};
 use crate::counters::Tally;
+use crate::files::Followed;
 use crate::limits::{Party, RateLimit, Slots};
+use crate::registry::Registry;
+use crate::resources::Feeds;
 use crate::roots::Roots;
 use crate::server::Starter;
 use crate::session::Session;
@@ -25,7 +28,9 @@ pub(crate) struct Daemon {
     /// starts no children.
     pub(crate) private_because: Option<String>,
     pub(crate) started: Instant,
-    pub(crate) config: ConfigFile,
+    pub(crate) config: Followed<Config>,
+    pub(crate) registry: Followed<Registry>,
+    pub(crate) feeds: Feeds,
     pub(crate) roots: Roots,
     pub(crate) tgrep_finder: TgrepFinder,
     pub(crate) rate: Mutex<RateLimit>,
@@ -45,7 +50,9 @@ impl Daemon {
         private_because: Option<String>,
     ) -> Arc<Daemon> {
         Arc::new(Daemon {
-            config: ConfigFile::new(install.home.config_file()),
+            config: Followed::new(install.home.config_file(), Config::read),
+            registry: Followed::new(install.home.registry_file(), Registry::read),
+            feeds: Feeds::default(),
             install,
             starter,
             private_because,

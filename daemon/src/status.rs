@@ -34,6 +34,13 @@ pub(crate) async fn report(call: &Call, subject: Option<&Path>) -> Status {
             Some(why) => (Health::Degraded, format!("out of reach, so searches scan: {why}")),
         }),
     ];
+    checks.extend(
+        call.access
+            .registry
+            .problem
+            .clone()
+            .map(|problem| check("registry", || (Health::Degraded, problem))),
+    );
     checks.push(check("memory", || memory(call)));
     let started = Instant::now();
     let mut roots = visible_roots(call).await;
@@ -73,6 +80,29 @@ pub(crate) async fn report(call: &Call, subject: Option<&Path>) -> Status {
         checks,
         roots,
         configuration,
+    }
+}
+
+/// The root that serves a folder, as far as the client may see it.
+pub(crate) async fn of_root(call: &Call, folder: &Path) -> RootStatus {
+    let serving = call.daemon.serving_root(folder, None).unwrap_or_else(|| folder.to_owned());
+    let is_visible = call.access.allows(&serving);
+    match call.daemon.roots.all().into_iter().find(|root| root.path == serving) {
+        Some(root) if is_visible => describe(&root).await,
+        Some(root) => describe_from_within(&root, folder).await,
+        None => idle_root(call, &serving, if is_visible { &serving } else { folder }),
+    }
+}
+
+/// For a client that may search only `inner`.
+async fn describe_from_within(root: &Root, inner: &Path) -> RootStatus {
+    let RootStatus { engine, state, children, .. } = describe(root).await;
+    RootStatus {
+        path: inner.to_string_lossy().into(),
+        engine,
+        state,
+        children,
+        ..RootStatus::default()
     }
 }
 
@@ -182,16 +212,9 @@ async fn visible_roots(call: &Call) -> Vec<RootStatus> {
         });
         match (call.access.allows(&root.path), inner.cloned()) {
             (true, _) => drop(asking.spawn(async move { describe(&root).await })),
-            (false, Some(inner)) => drop(asking.spawn(async move {
-                let RootStatus { engine, state, children, .. } = describe(&root).await;
-                RootStatus {
-                    path: inner.to_string_lossy().into(),
-                    engine,
-                    state,
-                    children,
-                    ..RootStatus::default()
-                }
-            })),
+            (false, Some(inner)) => {
+                drop(asking.spawn(async move { describe_from_within(&root, &inner).await }))
+            }
             (false, None) => {}
         }
     }
@@ -339,7 +362,7 @@ fn clients(call: &Call) -> Vec<ClientStatus> {
     // The command that asks is gone by the time anyone reads the answer.
     let lasting = sessions
         .values()
-        .filter(|session| session.hello.dialect == Dialect::Mcp || session.id != call.session.id);
+        .filter(|session| session.hello.dialect != Dialect::Cli || session.id != call.session.id);
     lasting
         .map(|session| ClientStatus {
             id: session.id,

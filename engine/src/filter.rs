@@ -107,7 +107,7 @@ impl Filter {
             && !(is_folder && below(&self.from, path).is_some());
         let is_too_deep = self.rules.max_depth.is_some_and(|max| depth(path) > max);
         let is_git = self.rules.skip_git_folder && split_name(path).1 == b".git";
-        !(is_before_start || is_too_deep || is_git)
+        !(is_before_start || is_too_deep || is_git || self.rules.excludes.hide(path, is_folder))
     }
 
     /// Walks `folder`, which is relative to the target, in path order. The folders whose rules

@@ -6,6 +6,7 @@
 
 mod candidate;
 mod catalog;
+mod excludes;
 mod filter;
 mod folder;
 mod index;
@@ -16,11 +17,13 @@ mod query;
 mod real_path;
 mod rules;
 mod search;
+mod source;
 mod stamp;
 mod tree;
 
 pub use candidate::{Candidate, Extent};
 pub use catalog::Generation;
+pub use excludes::Excludes;
 pub use index::remove_saved_index;
 pub use path::{RelPath, path_order};
 pub use pattern::Literals;
@@ -32,5 +35,9 @@ pub use rules::GlobalIgnore;
 pub use search::{
     Cancel, Detail, EARLY_BYTES, FileSummary, Flow, Line, Problem, Search, Sink, Spans,
 };
+pub use source::{SourceLines, decoded, read_lines};
 pub use stamp::FileId;
-pub use tree::{Census, IndexFacts, Nomination, ScanReason, Tree, TreeOptions, TreeStatus};
+pub use tree::{
+    Census, IndexFacts, Manifest, ManifestQuery, Nomination, ScanReason, Tree, TreeOptions,
+    TreeStatus,
+};

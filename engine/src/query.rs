@@ -92,6 +92,7 @@ pub struct FileRules {
     pub lists_links: bool,
     pub max_depth: Option<usize>,
     pub max_size: Option<u64>,
+    pub excludes: crate::Excludes,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]

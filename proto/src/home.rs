@@ -41,6 +41,15 @@ impl Home {
         self.config.join("config.toml")
     }
 
+    pub fn registry_file(&self) -> PathBuf {
+        self.config.join("registry.json")
+    }
+
+    /// Whoever changes the config or the registry locks this.
+    pub fn settings_lock_file(&self) -> PathBuf {
+        self.run_folder().join("config.lock")
+    }
+
     pub fn default_index_root(&self) -> PathBuf {
         self.cache.join("index")
     }

@@ -14,7 +14,9 @@ pub mod usage;
 pub mod user;
 
 pub use error::{ErrorCode, Failure};
-pub use hello::{Build, ClientHello, DaemonHello, Dialect, Install, McpOptions, PROTOCOL, Welcome};
+pub use hello::{
+    Build, ClientHello, DaemonHello, Dialect, Install, McpOptions, PROTOCOL, RESUMED_KEY, Welcome,
+};
 pub use home::{Home, make_private_folder};
 pub use message::{Reply, Request, ToolReply};
 pub use text::printable;

@@ -21,8 +21,6 @@ pub enum Request {
         #[serde(with = "serde_bytes")]
         query: Vec<u8>,
     },
-    /// Answered by [`Reply::Closed`].
-    Close { folder: OsString },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -38,8 +36,6 @@ pub enum Reply {
     Tool(ToolReply),
     /// The error says why the client must scan.
     Nominated(Result<serde_bytes::ByteBuf, String>),
-    /// Names the root, if it was open.
-    Closed(Option<String>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -94,6 +94,20 @@ impl Mcp {
         }
     }
 
+    /// Takes the next notification of this kind. No request may be waiting for its answer.
+    #[track_caller]
+    pub fn notification(&mut self, method: &str) -> Value {
+        loop {
+            if let Some(at) = self.notifications.iter().position(|it| it["method"] == method) {
+                return self.notifications.remove(at);
+            }
+            let line = self.lines.recv_timeout(PATIENCE).expect("a notification from the shim");
+            let message: Value = serde_json::from_str(&line).unwrap();
+            assert!(message["method"].is_string(), "{message}");
+            self.notifications.push(message);
+        }
+    }
+
     #[track_caller]
     pub fn request(&mut self, method: &str, params: Value) -> Value {
         let id = self.send(method, params);

@@ -45,6 +45,8 @@ pub struct Page {
     pub files: Vec<PageFile>,
     /// Matching lines, or files where those are the rows.
     pub rows: usize,
+    /// About how much text they make.
+    pub bytes: usize,
     /// The part of the total that this page shows.
     pub shown: u64,
     /// Counts from the start of this page.
@@ -114,7 +116,7 @@ impl PageRequest {
             count_until,
         };
         filler.page.is_total_exact = search.run(nomination.candidates, &mut filler).is_continue();
-        filler.page
+        Page { bytes: filler.bytes, ..filler.page }
     }
 }
 

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tgrepd_engine::{QueryError, ScanReason, TreeStatus};
+use tgrepd_engine::{Generation, Manifest, ManifestQuery, QueryError, ScanReason, TreeStatus};
 
 use crate::page::{Page, PageRequest};
 
@@ -24,6 +24,9 @@ pub enum Job {
     Page(Scope, Box<PageRequest>),
     /// Takes an encoded query, as the command line sent it.
     Nominate(Scope, #[serde(with = "serde_bytes")] Vec<u8>),
+    Manifest(ManifestQuery),
+    /// Answered once the generation is another, and at the latest after a few seconds.
+    AwaitChange(Generation),
     /// Notes the state of the files before a `tgrep serve` starts to read them.
     TgrepBaseline,
     TgrepCheck(TgrepServer),
@@ -83,6 +86,8 @@ pub enum Answer {
         total: u64,
     },
     Status(TreeStatus),
+    Manifest(Manifest),
+    Generation(Generation),
     Tgrep(Result<TgrepState, String>),
     Page(Route, Page),
     /// Git's global ignore file as the worker sees it, the census, and then each candidate, encoded.

@@ -15,6 +15,8 @@ use crate::protocol::{Answer, Job, JobId, Route, Scope, TgrepUse};
 use crate::tgrep::{Server, Tgrep};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
+/// How often a subscribed root is checked for the changes that raise no event.
+const CHANGE_POLL: Duration = Duration::from_secs(2);
 /// Threads beyond this many end when they run out of work.
 const MAX_IDLE_THREADS: usize = 4;
 
@@ -132,6 +134,10 @@ impl Worker {
                 }
                 Err(error) => Answer::Failed(error.to_string()),
             },
+            Job::Manifest(query) => Answer::Manifest(self.tree.manifest(&query)),
+            Job::AwaitChange(known) => {
+                Answer::Generation(self.tree.wait_for_change(known, CHANGE_POLL))
+            }
             Job::TgrepBaseline => {
                 self.tgrep.mark_baseline(&self.tree);
                 Answer::Status(self.tree.status())

@@ -335,9 +335,9 @@ impl Flags {
                 require_git: !self.no_require_git,
             },
             follow_links: self.follow,
-            lists_links: false,
             max_depth: self.max_depth,
             max_size: self.max_filesize,
+            ..FileRules::default()
         };
         let (before, after) = self.context_lines();
         let every_file = matches!(self.mode(), Mode::Files | Mode::FilesWithoutMatch);

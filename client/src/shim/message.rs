@@ -14,6 +14,7 @@ const INTERNAL_ERROR: i32 = -32603;
 pub(super) struct Message {
     pub(super) id: Option<Value>,
     pub(super) method: Option<String>,
+    pub(super) error: Option<IgnoredAny>,
 }
 
 #[derive(Default, Deserialize)]

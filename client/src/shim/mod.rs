@@ -1,9 +1,10 @@
 //! `tgrepd mcp`: copies lines between a harness and the daemon, where MCP is served.
 //!
-//! It remembers only the handshake and the unanswered requests, so that it can carry on when the
-//! daemon is restarted or replaced. Harnesses rarely restart a server that has exited.
+//! It remembers only the handshake, the subscriptions and the unanswered requests, so that it can
+//! carry on when the daemon is restarted or replaced. Harnesses rarely restart a server that has exited.
 
 mod message;
+mod subscriptions;
 
 use std::io::{self, BufRead, Read, Write};
 use std::sync::Arc;
@@ -15,6 +16,7 @@ use serde_json::Value;
 use tgrepd_proto::{ClientHello, Dialect, McpOptions, codec};
 
 use self::message::{Message, Params};
+use self::subscriptions::{LISTEN, Subscriptions};
 use crate::connect::{Client, Connection};
 use crate::launch::Variables;
 use crate::socket::{Socket, is_timeout};
@@ -24,6 +26,8 @@ const LAST_ANSWERS: Duration = Duration::from_secs(5);
 /// While it serves itself, the shim tries the daemon this often, or less if trying is slow.
 const RETRY_DAEMON: Duration = Duration::from_secs(1);
 const RETRY_FACTOR: u32 = 10;
+/// Lets `tgrepd restart` start the next daemon itself.
+const RESUME_PAUSE: Duration = Duration::from_millis(200);
 
 struct Shim {
     client: Client,
@@ -33,6 +37,8 @@ struct Shim {
     upstream: Mutex<Upstream>,
     unanswered: Mutex<Vec<Unanswered>>,
     answered: Condvar,
+    /// Taken last.
+    subscriptions: Mutex<Subscriptions>,
 }
 
 #[derive(Default)]
@@ -61,8 +67,8 @@ struct Unanswered {
 
 pub fn mcp(client: Client, options: McpOptions) -> anyhow::Result<()> {
     let hello = ClientHello { mcp: options, ..client.hello(Dialect::Mcp) };
-    let (upstream, unanswered, answered) = Default::default();
-    let shim = Arc::new(Shim { client, hello, upstream, unanswered, answered });
+    let (upstream, unanswered, answered, subscriptions) = Default::default();
+    let shim = Arc::new(Shim { client, hello, upstream, unanswered, answered, subscriptions });
     let mut input = io::stdin().lock();
     loop {
         let mut line = Vec::new();
@@ -87,7 +93,7 @@ pub fn mcp(client: Client, options: McpOptions) -> anyhow::Result<()> {
 
 impl Shim {
     fn forward(self: &Arc<Self>, line: Vec<u8>) {
-        let Message { id, method } = match Message::parse(&line) {
+        let Message { id, method, .. } = match Message::parse(&line) {
             Ok(message) => message,
             Err(error) => {
                 return emit(&message::parse_error(&format!("not a JSON-RPC message: {error}")));
@@ -100,11 +106,16 @@ impl Shim {
             if let Err(error) = self.ensure_link(&mut upstream) {
                 return emit(&message::unavailable(id, &line, &error.to_string()));
             }
-            self.unanswered.lock().push(Unanswered {
-                id: id.clone(),
-                line: line.clone(),
-                was_resent: false,
-            });
+            let method = method.as_deref().unwrap_or_default();
+            self.subscriptions.lock().note_request(method, &line);
+            // Its answer comes only when it ends.
+            if method != LISTEN {
+                self.unanswered.lock().push(Unanswered {
+                    id: id.clone(),
+                    line: line.clone(),
+                    was_resent: false,
+                });
+            }
         }
         if let Some(link) = &mut upstream.link {
             // If this fails, the reading thread sees the end and deals with what is unanswered.
@@ -164,6 +175,9 @@ impl Shim {
             input.skip_until(b'\n')?;
             output.write_all(&rest.concat())?;
         }
+        if expires.is_none() {
+            output.write_all(&self.subscriptions.lock().resumed())?;
+        }
         upstream.number += 1;
         upstream.link = Some(Link { output, expires, read_only_tools: daemon.read_only_tools });
         let (shim, number) = (Arc::clone(self), upstream.number);
@@ -196,10 +210,19 @@ impl Shim {
             }
             // Held from before the write, since the harness may reuse the id at once.
             let mut unanswered = self.unanswered.lock();
-            write_line(&line);
-            if let Ok(Message { id: Some(id), method: None }) = Message::parse(&line) {
+            // With no subscription, the harness does not wait while the line is parsed.
+            let is_passed = self.subscriptions.lock().is_unused();
+            if is_passed {
+                write_line(&line);
+            }
+            let mut is_for_harness = true;
+            if let Ok(Message { id: Some(id), method: None, error }) = Message::parse(&line) {
+                is_for_harness = self.subscriptions.lock().note_answer(&id, error.is_some());
                 unanswered.retain(|request| request.id != id);
                 self.answered.notify_all();
+            }
+            if !is_passed && is_for_harness {
+                write_line(&line);
             }
             line.clear();
         }
@@ -210,6 +233,25 @@ impl Shim {
         {
             upstream.denial = denial;
             self.recover(&mut upstream, &link.read_only_tools);
+            drop(upstream);
+            self.resume_subscriptions();
+        }
+    }
+
+    /// A subscriber sends nothing while it waits, so the shim looks for a daemon by itself.
+    fn resume_subscriptions(self: &Arc<Self>) {
+        loop {
+            thread::sleep(RESUME_PAUSE);
+            let mut upstream = self.upstream.lock();
+            if self.subscriptions.lock().is_empty()
+                || upstream.link.as_ref().is_some_and(|link| link.expires.is_none())
+            {
+                return;
+            }
+            match upstream.link {
+                Some(_) => self.retry_daemon(&mut upstream),
+                None => drop(self.ensure_link(&mut upstream)),
+            }
         }
     }
 
@@ -247,6 +289,7 @@ impl Shim {
 
     fn settle(&self, id: &Value) {
         self.unanswered.lock().retain(|request| request.id != *id);
+        self.subscriptions.lock().cancel(id);
     }
 }
 

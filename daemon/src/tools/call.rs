@@ -21,6 +21,7 @@ pub(crate) struct Call {
     pub(crate) session: Arc<Session>,
     pub(crate) settings: Arc<ClientSettings>,
     pub(crate) access: Access,
+    workspace: Vec<PathBuf>,
     cancel: CancellationToken,
     progress: watch::Sender<(u64, u64)>,
     /// For the audit record.
@@ -36,13 +37,27 @@ impl Call {
         cancel: CancellationToken,
     ) -> (Call, watch::Receiver<(u64, u64)>) {
         let settings = session.settings(daemon);
-        let access = Access::new(session, &settings, workspace, daemon.private_because.is_some());
+        let access = Access::new(session, &settings, workspace, daemon);
         let (progress, updates) = watch::channel((0, 0));
         let (daemon, session) = (Arc::clone(daemon), Arc::clone(session));
         (
-            Call { daemon, session, settings, access, cancel, progress, path: OnceLock::new() },
+            Call {
+                daemon,
+                session,
+                settings,
+                access,
+                workspace: workspace.to_vec(),
+                cancel,
+                progress,
+                path: OnceLock::new(),
+            },
             updates,
         )
+    }
+
+    /// Another call by the same client, with its settings and access as they are now.
+    pub(crate) fn step(&self) -> Call {
+        Call::new(&self.daemon, &self.session, &self.workspace, self.cancel.clone()).0
     }
 
     pub(crate) fn note_path(&self, path: &Path) {

@@ -9,6 +9,8 @@ use xxhash_rust::xxh3::xxh3_64_with_seed;
 
 #[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Cursor {
+    /// In a search across repositories, the alias of the last one shown.
+    pub(super) repo: String,
     /// The last file shown, relative to the target.
     #[serde(with = "serde_bytes")]
     pub(super) path: Vec<u8>,
@@ -51,7 +53,8 @@ mod tests {
 
     #[test]
     fn a_cursor_opens_only_unchanged_and_for_its_own_search() {
-        let cursor = Cursor { path: b"src/\xff.rs".to_vec(), line: 12, shown: 200 };
+        let cursor =
+            Cursor { repo: "a".into(), path: b"src/\xff.rs".to_vec(), line: 12, shown: 200 };
         let text = cursor.encode(7);
         assert_eq!(Cursor::decode(&text, 7).unwrap(), cursor);
         assert!(Cursor::decode(&text, 8).is_err());

@@ -8,7 +8,7 @@ use tgrepd_proto::status::{ChildHealth, Engine};
 use tgrepd_proto::{ErrorCode, Failure};
 use tgrepd_worker::protocol::{Answer, Job};
 
-use super::search::refuse_if_too_broad;
+use super::place::refuse_if_too_broad;
 use super::{Call, Definition, Output};
 use crate::access::shown;
 use crate::children::{Supervised, Tgrep};
@@ -57,11 +57,7 @@ impl Index {
         let (daemon, started) = (&call.daemon, Instant::now());
         let target = call.access.target(self.path.as_deref())?;
         call.note_path(&target.path);
-        let folder = if target.is_folder {
-            &target.path
-        } else {
-            target.path.parent().unwrap_or(&target.path)
-        };
+        let folder = target.folder();
         refuse_if_too_broad(folder)?;
         let path = daemon
             .serving_root(folder, target.allowed_root.as_deref())

@@ -1,11 +1,16 @@
 //! The tools. Each is defined once here, for MCP and for the command line alike.
 
+mod across;
+mod batch;
 mod call;
 mod cursor;
 mod index;
+mod place;
+mod repos;
 mod schema;
 mod search;
 mod search_reply;
+mod source;
 mod status;
 
 use std::pin::Pin;
@@ -14,18 +19,30 @@ use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 use serde_json::{Map, Value};
+use tgrepd_engine::Cancel;
 use tgrepd_proto::{ErrorCode, Failure, printable};
 
 pub(crate) use self::call::Call;
+pub(crate) use self::place::Place;
 pub(crate) use self::search::invalid_query;
 use crate::settings::{ClientSettings, LogLevel};
 
 /// The names that `tgrepd mcp --tools` takes.
-pub const TOOL_SETS: [&str; 2] = ["search", "all"];
+pub const TOOL_SETS: [&str; 3] = ["search", "repos", "all"];
 const DEFAULT_SETS: [&str; 1] = ["search"];
 
-pub(crate) static ALL: [Tool; 3] =
-    [Tool::of::<search::Search>(), Tool::of::<index::Index>(), Tool::of::<status::Status>()];
+pub(crate) static ALL: &[Tool] = &[
+    Tool::of::<search::Search>(),
+    Tool::of::<index::Index>(),
+    Tool::of::<status::Status>(),
+    Tool::of::<source::GetSource>(),
+    Tool::of::<batch::Batch>(),
+    Tool::of::<repos::Open>(),
+    Tool::of::<repos::List>(),
+    Tool::of::<repos::Close>(),
+    Tool::of::<repos::Remove>(),
+    Tool::of::<repos::Exclude>(),
+];
 
 /// A tool's arguments, and what it does with them.
 trait Definition: DeserializeOwned + JsonSchema + Send + 'static {
@@ -33,6 +50,7 @@ trait Definition: DeserializeOwned + JsonSchema + Send + 'static {
     const SET: &'static str;
     const DESCRIPTION: &'static str;
     const IS_READ_ONLY: bool;
+    const IS_DESTRUCTIVE: bool = false;
     type Structured: JsonSchema;
 
     /// Checks the ranges that types cannot express.
@@ -78,6 +96,7 @@ pub(crate) struct Tool {
     pub(crate) name: &'static str,
     pub(crate) description: &'static str,
     pub(crate) is_read_only: bool,
+    pub(crate) is_destructive: bool,
     pub(crate) input_schema: fn() -> Map<String, Value>,
     pub(crate) output_schema: fn() -> Map<String, Value>,
     set: &'static str,
@@ -90,6 +109,7 @@ impl Tool {
             name: D::NAME,
             description: D::DESCRIPTION,
             is_read_only: D::IS_READ_ONLY,
+            is_destructive: D::IS_DESTRUCTIVE,
             input_schema: schema::input::<D>,
             output_schema: schema::output::<D::Structured>,
             set: D::SET,
@@ -131,6 +151,22 @@ async fn run<D: Definition>(call: &Call, mut arguments: Arguments) -> Result<Out
         ToolError { failure, is_malformed: true }
     })?;
     Ok(arguments.run(call).await?)
+}
+
+/// Runs `work` on another thread. Dropping the future cancels it.
+async fn in_background<T: Send + 'static>(
+    work: impl FnOnce(Cancel) -> T + Send + 'static,
+) -> Result<T, Failure> {
+    struct CancelOnDrop(Cancel);
+    impl Drop for CancelOnDrop {
+        fn drop(&mut self) {
+            self.0.cancel();
+        }
+    }
+    let cancel = Cancel::default();
+    let _guard = CancelOnDrop(cancel.clone());
+    let done = tokio::task::spawn_blocking(move || work(cancel)).await;
+    done.map_err(|error| ErrorCode::InternalError.because(error.to_string()))
 }
 
 pub(crate) fn find(

@@ -1,13 +1,13 @@
 //! `tgrep_search`.
 
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::time::Instant;
 
 use schemars::JsonSchema;
 use serde::Deserialize;
 use tgrepd_engine::{
-    Boundary, Cancel, Case, FileRules, Glob, IgnoreFiles, Nomination, PatternSpec, Query,
-    QueryError, ScanReason,
+    Boundary, Case, FileRules, Glob, IgnoreFiles, Nomination, PatternSpec, Query, QueryError,
+    ScanReason,
 };
 use tgrepd_proto::status::Engine;
 use tgrepd_proto::usage::{self, Event};
@@ -16,10 +16,9 @@ use tgrepd_worker::page::{self, Page, PageRequest};
 use tgrepd_worker::protocol::{Answer, Job};
 
 use super::cursor::Cursor;
-use super::search_reply::{Reply, SearchResult};
-use super::{Call, Definition, Output};
-use crate::access::{Target, shown};
-use crate::roots::is_too_broad;
+use super::search_reply::{Part, Reply, SearchResult};
+use super::{Call, Definition, Output, Place, in_background};
+use crate::registry::Registration;
 use crate::settings::ClientSettings;
 
 const MAX_PATTERN_CHARS: usize = 2048;
@@ -35,6 +34,8 @@ pub(super) struct Search {
     pattern: String,
     /// File or folder. Default: the workspace root
     path: Option<String>,
+    /// Registered aliases, or ["*"], in place of path
+    repos: Option<Vec<String>>,
     /// e.g. *.ts, src/**, !*.md
     #[schemars(length(max = MAX_GLOB_CHARS))]
     glob: Option<String>,
@@ -72,6 +73,13 @@ impl Definition for Search {
     type Structured = SearchResult<'static>;
 
     fn validate(&self, settings: &ClientSettings) -> Result<(), String> {
+        if self.repos.as_ref().is_some_and(|repos| !repos.is_empty())
+            && self.path.as_ref().is_some_and(|path| !path.is_empty())
+        {
+            return Err(
+                "give either path or repos; narrow a search across repositories with glob".into()
+            );
+        }
         let chars = |text: &String| text.chars().count() as u64;
         let limits = [
             ("the length of pattern", Some(chars(&self.pattern)), 1..=MAX_PATTERN_CHARS as u64),
@@ -98,50 +106,116 @@ impl Definition for Search {
 
 impl Search {
     async fn search(self, call: &Call) -> Result<Output, Failure> {
-        let target = call.access.target(self.path.as_deref())?;
-        call.note_path(&target.path);
-        refuse_if_too_broad(&target.path)?;
-        let folder = if target.is_folder {
-            &target.path
-        } else {
-            target.path.parent().unwrap_or(&target.path)
+        let started = Instant::now();
+        let mut reply = Reply {
+            parts: Vec::new(),
+            failures: Vec::new(),
+            notices: Vec::new(),
+            earlier: None,
+            fingerprint: 0,
         };
-        let serving = call.daemon.serving_root(folder, target.allowed_root.as_deref());
-        let shown_root = shown_root(call, &target, serving.as_deref().unwrap_or(folder));
-
-        let mut request = self.request(&call.settings, &target.path, &shown_root);
-        let fingerprint = fingerprint(&request);
+        let places = match self.repos.as_deref().filter(|aliases| !aliases.is_empty()) {
+            None => vec![(None, Ok(call.place(self.path.as_deref())?))],
+            Some(aliases) => {
+                let across = call.across(aliases)?;
+                reply.notices = across.notices;
+                let place = |entry: &Registration| {
+                    (Some(entry.alias.clone()), call.place(entry.path.to_str()))
+                };
+                across.repositories.into_iter().map(place).collect()
+            }
+        };
+        let lone = places
+            .iter()
+            .find(|(repo, _)| repo.is_none())
+            .and_then(|(_, place)| place.as_ref().ok());
+        reply.fingerprint = self.fingerprint(&call.settings, lone);
         let cursor = self.cursor.as_deref().filter(|text| !text.is_empty());
-        let cursor = cursor.map(|text| Cursor::decode(text, fingerprint)).transpose()?;
-        if let Some(cursor) = &cursor {
+        let cursor = cursor.map(|text| Cursor::decode(text, reply.fingerprint)).transpose()?;
+        for (repo, place) in places {
+            if cursor
+                .as_ref()
+                .is_some_and(|cursor| repo.as_deref().unwrap_or_default() < &*cursor.repo)
+            {
+                continue;
+            }
+            let part = async {
+                self.search_one(call, repo.clone(), place?, cursor.as_ref(), &reply.parts).await
+            };
+            match (part.await, repo) {
+                (Ok(part), _) => reply.parts.push(part),
+                (Err(failure), Some(repo))
+                    if failure.code != ErrorCode::ValidationError
+                        && !failure.is_denied_to_daemon =>
+                {
+                    reply.failures.push((repo, failure));
+                }
+                (Err(failure), _) => return Err(failure),
+            }
+        }
+        if reply.parts.is_empty()
+            && let Some((_, failure)) = reply.failures.first()
+        {
+            return Err(failure.clone());
+        }
+        reply.earlier = cursor.map(|cursor| cursor.shown);
+
+        let scanned = reply.parts.iter().find(|part| part.engine == Engine::Scan);
+        let fallback =
+            scanned.map(|part| if part.place.target.is_folder { "no index" } else { "no folder" });
+        let event = Event::searched(
+            fallback,
+            reply.parts.iter().all(|part| part.page.total == 0),
+            started.elapsed(),
+        );
+        usage::format(Self::NAME, event, &mut call.daemon.tally.lock().unwritten_usage);
+        reply.render(call.settings.max_output_bytes)
+    }
+
+    /// Takes the room that `earlier` repositories have left on the page. With none, it only counts.
+    async fn search_one(
+        &self,
+        call: &Call,
+        repo: Option<String>,
+        place: Place,
+        cursor: Option<&Cursor>,
+        earlier: &[Part],
+    ) -> Result<Part, Failure> {
+        let mut request = self.request(&call.settings, &place.target.path, &place.shown_root);
+        request.query.files.excludes = place.excludes.clone();
+        if let Some(cursor) =
+            cursor.filter(|cursor| repo.as_deref().unwrap_or_default() == cursor.repo)
+        {
             (request.query.from, request.after_line) = (cursor.path.clone(), Some(cursor.line));
         }
-        let serving = serving.filter(|_| target.is_folder);
-        let started = Instant::now();
-        let (page, engine) = fetch(call, serving.as_deref(), &request).await?;
-        let fallback = (engine == Engine::Scan).then_some(if target.is_folder {
-            "no index"
-        } else {
-            "no folder"
-        });
-        let event = Event::searched(fallback, page.total == 0, started.elapsed());
-        usage::format(Self::NAME, event, &mut call.daemon.tally.lock().unwritten_usage);
-        let notice = call
-            .daemon
-            .private_because
-            .as_ref()
-            .map(|why| format!("scanned without the daemon: {why}"));
-        let earlier = cursor.map(|cursor| cursor.shown);
-        Reply {
-            root: &shown_root,
-            request: &request,
-            page: &page,
-            engine,
-            earlier,
-            fingerprint,
-            notice,
+        let (rows, bytes) = earlier
+            .iter()
+            .fold((0, 0), |(rows, bytes), part| (rows + part.page.rows, bytes + part.page.bytes));
+        request.max_rows -= rows;
+        request.max_bytes = request.max_bytes.saturating_sub(bytes);
+        let is_out_of_bytes = rows > 0 && request.max_bytes < 4 * request.max_line_chars;
+        if is_out_of_bytes || earlier.iter().any(|part| part.page.cut.is_some()) {
+            request.max_rows = 0;
         }
-        .render()
+        let serving = place.serving.as_deref().filter(|_| place.target.is_folder);
+        let (mut page, engine) = fetch(call, serving, &request).await?;
+        page.cut = page.cut.map(|cut| if is_out_of_bytes { page::Cut::Bytes } else { cut });
+        Ok(Part { repo, place, request, page, engine })
+    }
+
+    /// Covers whatever decides which rows there are. The page size and context may change midway.
+    fn fingerprint(&self, settings: &ClientSettings, place: Option<&Place>) -> u64 {
+        let (target, root) = place.map_or((Path::new(""), Path::new("")), |place| {
+            (&place.target.path, &place.shown_root)
+        });
+        let request = self.request(settings, target, root);
+        let Query { pattern, files, max_per_file, .. } = &request.query;
+        let mut bytes = Vec::new();
+        let _ = codec::encode(
+            &(pattern, max_per_file, request.output, target.as_os_str(), files, &self.repos),
+            &mut bytes,
+        );
+        xxhash_rust::xxh3::xxh3_64(&bytes)
     }
 
     fn request(&self, settings: &ClientSettings, target: &Path, root: &Path) -> PageRequest {
@@ -192,41 +266,6 @@ impl Search {
     }
 }
 
-pub(super) fn refuse_if_too_broad(path: &Path) -> Result<(), Failure> {
-    if !is_too_broad(path) {
-        return Ok(());
-    }
-    Err(ErrorCode::PathNotAllowed.because(format!(
-        "{} holds far more than a project, so it is never indexed or searched whole. Pass a \
-         project's folder as `path`, or start the server in one.",
-        shown(path)
-    )))
-}
-
-/// The folder that paths in the reply are relative to.
-fn shown_root(call: &Call, target: &Target, otherwise: &Path) -> PathBuf {
-    let default_root = &call.access.default_root;
-    let holds_target = target.path.starts_with(default_root) && !is_too_broad(default_root);
-    let root = target.allowed_root.as_deref().unwrap_or(if holds_target {
-        default_root
-    } else {
-        otherwise
-    });
-    // An allowed root may be a single file.
-    root.parent().filter(|_| !target.is_folder && root == target.path).unwrap_or(root).to_owned()
-}
-
-/// Covers whatever decides which rows there are. The page size and context may change midway.
-fn fingerprint(request: &PageRequest) -> u64 {
-    let Query { pattern, files, target, max_per_file, .. } = &request.query;
-    let mut bytes = Vec::new();
-    let _ = codec::encode(
-        &(pattern, max_per_file, request.output, target.as_os_str(), files),
-        &mut bytes,
-    );
-    xxhash_rust::xxh3::xxh3_64(&bytes)
-}
-
 /// Gets the page from the root's worker, or else by a scan.
 async fn fetch(
     call: &Call,
@@ -244,20 +283,10 @@ async fn fetch(
 }
 
 async fn scan(request: PageRequest) -> Result<Page, Failure> {
-    struct CancelOnDrop(Cancel);
-    impl Drop for CancelOnDrop {
-        fn drop(&mut self) {
-            self.0.cancel();
-        }
-    }
-    let cancel = Cancel::default();
-    let _guard = CancelOnDrop(cancel.clone());
-    let scanning = tokio::task::spawn_blocking(move || {
+    let scan = move |cancel| {
         Ok(request.fill(&request.compile(cancel)?, Nomination::scan(ScanReason::NoIndex)))
-    });
-    let scanned =
-        scanning.await.map_err(|error| ErrorCode::InternalError.because(error.to_string()))?;
-    scanned.map_err(invalid_query)
+    };
+    in_background(scan).await?.map_err(invalid_query)
 }
 
 pub(crate) fn invalid_query(error: QueryError) -> Failure {

@@ -2,18 +2,27 @@
 
 use std::collections::{BTreeMap, BTreeSet, HashMap};
 use std::ops::Bound;
+use std::time::UNIX_EPOCH;
+
+use serde::{Deserialize, Serialize};
 
 use crate::path::RelPath;
 
 /// How many changed paths are remembered.
 const CAPACITY: usize = 50_000;
 
-/// Counts the changes to a catalog's files. It means nothing to another process.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord)]
-pub struct Generation(u64);
+/// Rises with each change to a catalog's files. It follows the clock, in microseconds, so one from
+/// an earlier process is simply too old.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+pub struct Generation(pub u64);
+
+impl Generation {
+    pub fn now() -> Generation {
+        Generation(UNIX_EPOCH.elapsed().unwrap_or_default().as_micros() as u64)
+    }
+}
 
 /// Keeps only the last change of each path, so editing the same files takes no more memory.
-#[derive(Default)]
 pub(super) struct Feed {
     by_generation: BTreeMap<Generation, RelPath>,
     by_path: HashMap<RelPath, Generation>,
@@ -22,13 +31,25 @@ pub(super) struct Feed {
     forgotten: Generation,
 }
 
+impl Default for Feed {
+    fn default() -> Feed {
+        let start = Generation::now();
+        Feed {
+            by_generation: BTreeMap::new(),
+            by_path: HashMap::new(),
+            current: start,
+            forgotten: start,
+        }
+    }
+}
+
 impl Feed {
     pub(super) fn current(&self) -> Generation {
         self.current
     }
 
     pub(super) fn record(&mut self, path: RelPath) -> Generation {
-        self.current.0 += 1;
+        self.current = Generation(self.current.0 + 1).max(Generation::now());
         if let Some(earlier) = self.by_path.insert(path.clone(), self.current) {
             self.by_generation.remove(&earlier);
         }
@@ -44,7 +65,8 @@ impl Feed {
 
     pub(super) fn since(&self, generation: Generation) -> Option<BTreeSet<RelPath>> {
         let later = self.by_generation.range((Bound::Excluded(generation), Bound::Unbounded));
-        (generation >= self.forgotten).then(|| later.map(|(_, path)| path.clone()).collect())
+        let is_known = (self.forgotten..=self.current.max(Generation::now())).contains(&generation);
+        is_known.then(|| later.map(|(_, path)| path.clone()).collect())
     }
 }
 

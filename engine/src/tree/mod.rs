@@ -1,6 +1,7 @@
 //! One root, with its catalog and index kept up to date.
 
 mod background;
+mod manifest;
 mod nominate;
 mod upkeep;
 
@@ -13,6 +14,7 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
+pub use self::manifest::{Manifest, ManifestQuery};
 use self::nominate::Snapshot;
 pub use self::nominate::{Census, IndexFacts, Nomination, ScanReason};
 use crate::catalog::{Catalog, Generation, Watcher};
@@ -172,9 +174,7 @@ impl Tree {
     /// The catalog's generation now, and the files written, made or removed after `since`.
     /// There is no list if that is too long ago to tell.
     pub fn changes_since(&self, since: Generation) -> (Generation, Option<BTreeSet<RelPath>>) {
-        let mut state = self.0.state.lock();
-        self.0.changed.wait_while(&mut state, |state| state.catalog.is_none());
-        self.0.update(&mut state, Catalog::sync);
+        let state = self.synced();
         (state.catalog().generation(), state.catalog().changes_since(since))
     }
 
@@ -259,13 +259,15 @@ impl Shared {
     /// Changes the catalog, if there is one yet, and brings the index level with it.
     fn update(&self, state: &mut State, change: impl FnOnce(&mut Catalog)) {
         let Some(catalog) = &mut state.catalog else { return };
+        let before = catalog.generation();
         change(catalog);
         if state.saved.take_if(|saved| !saved.is_untouched()).is_some() {
             tracing::warn!("the saved index was changed from outside; rebuilding it");
             (state.index, state.phase) = (None, Phase::Building);
             self.changed.notify_all();
         }
-        if state.index.as_mut().is_some_and(|index| index.follow(catalog)) {
+        let has_index_moved = state.index.as_mut().is_some_and(|index| index.follow(catalog));
+        if has_index_moved || catalog.generation() != before {
             self.changed.notify_all();
         }
     }

@@ -3,24 +3,31 @@
 // Roots are deprecated in the 2026 revision, and clients of both eras still declare them.
 #![expect(deprecated)]
 
+mod subscriptions;
+
 use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    InputRequest, InputRequiredResult, ListRootsRequest, ListRootsResult, ListToolsResult,
-    PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion, ServerCapabilities,
-    ServerConfig, ToolAnnotations,
+    InputRequest, InputRequiredResult, ListResourceTemplatesResult, ListResourcesResult,
+    ListRootsRequest, ListRootsResult, ListToolsResult, PaginatedRequestParams,
+    ProgressNotificationParam, ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, Resource, ResourceContents, ResourceTemplate, ServerCapabilities,
+    ServerConfig, SubscribeRequestParams, SubscriptionFilter, ToolAnnotations,
+    UnsubscribeRequestParams,
 };
-use rmcp::service::{NotificationContext, RequestContext};
+use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
-use tgrepd_proto::{Failure, printable};
+use tgrepd_engine::Generation;
+use tgrepd_proto::{ErrorCode, Failure, printable};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
 use crate::backpressure;
+use crate::resources::{self, Kind, Uri};
 use crate::session::Session;
 use crate::state::Daemon;
 use crate::tools::{self, Call, Output, Tool};
@@ -29,6 +36,11 @@ const INSTRUCTIONS: &str = "Use tgrep_search instead of grep, rg or reading file
     the repository: it is indexed, takes ripgrep's regexes, and always sees the latest edits. \
     Start with output=\"files\" when a pattern may be common. There is no need to call \
     tgrep_index first or after edits. Call tgrep_status only to diagnose a failure.";
+
+const JSON: &str = "application/json";
+const MANIFEST: (&str, &str) =
+    ("manifest", "A repository's files, or those changed since a generation");
+const STATS: (&str, &str) = ("stats", "A repository's size and the state of its index");
 
 const ROOTS_TIMEOUT: Duration = Duration::from_secs(5);
 /// Names our question in a 2026 `input_required` result.
@@ -42,29 +54,42 @@ pub(crate) async fn serve(
 ) {
     let gone = CancellationToken::new();
     let (input, output) = backpressure::tie(input, output, gone.clone());
-    let server = Server { daemon, session, declared_roots: Mutex::default() };
+    let server = Server::new(daemon, session);
     // An error here is a connection that closed before its first request, as probes do.
     if let Ok(running) = rmcp::service::serve_server_with_ct(server, (input, output), gone).await {
         let _ = running.waiting().await;
     }
 }
 
-struct Server {
+pub(crate) struct Server {
     daemon: Arc<Daemon>,
     session: Arc<Session>,
-    /// What a client with a handshake last answered to `roots/list`.
+    /// What the client last answered to `roots/list`.
     declared_roots: Mutex<Option<Vec<PathBuf>>>,
+    standing: subscriptions::Standing,
+    /// When the latest `subscriptions/listen` was accepted.
+    accepted_at: parking_lot::Mutex<Generation>,
 }
 
 impl Server {
-    fn offers(&self, tool: &Tool) -> bool {
-        tool.is_in(&self.session.hello.mcp.tool_sets)
+    pub(crate) fn new(daemon: Arc<Daemon>, session: Arc<Session>) -> Server {
+        let (declared_roots, standing, accepted_at) = Default::default();
+        Server { daemon, session, declared_roots, standing, accepted_at }
+    }
+
+    /// For a request that cannot ask for the workspace and be sent again.
+    async fn call_for(&self, context: &RequestContext<RoleServer>) -> Call {
+        let workspace = match self.workspace(None, context).await {
+            Some(workspace) => workspace,
+            None => self.declared_roots.lock().await.clone().unwrap_or_default(),
+        };
+        Call::new(&self.daemon, &self.session, &workspace, context.ct.clone()).0
     }
 
     /// The client's workspace roots, or `None` if it must be asked and then call again.
     async fn workspace(
         &self,
-        request: &CallToolRequestParams,
+        request: Option<&CallToolRequestParams>,
         context: &RequestContext<RoleServer>,
     ) -> Option<Vec<PathBuf>> {
         if context.client_capabilities().is_none_or(|capabilities| capabilities.roots.is_none()) {
@@ -72,8 +97,9 @@ impl Server {
         }
         if is_at_least(context, &ProtocolVersion::V_2026_07_28) {
             let answer =
-                request.input_responses.as_ref()?.get(ROOTS_REQUEST).cloned().unwrap_or_default();
-            return Some(serde_json::from_value(answer).map(folders).unwrap_or_default());
+                request?.input_responses.as_ref()?.get(ROOTS_REQUEST).cloned().unwrap_or_default();
+            let workspace = serde_json::from_value(answer).map(folders).unwrap_or_default();
+            return Some(self.declared_roots.lock().await.insert(workspace).clone());
         }
         let mut declared = self.declared_roots.lock().await;
         if declared.is_none() {
@@ -105,9 +131,15 @@ impl Server {
 
 impl ServerHandler for Server {
     fn get_info(&self) -> ServerConfig {
-        ServerConfig::new(ServerCapabilities::builder().enable_tools().build())
-            .with_server_info(Implementation::new("tgrepd", &self.daemon.install.build.version))
-            .with_instructions(INSTRUCTIONS)
+        ServerConfig::new(
+            ServerCapabilities::builder()
+                .enable_tools()
+                .enable_resources()
+                .enable_resources_subscribe()
+                .build(),
+        )
+        .with_server_info(Implementation::new("tgrepd", &self.daemon.install.build.version))
+        .with_instructions(INSTRUCTIONS)
     }
 
     async fn list_tools(
@@ -117,7 +149,8 @@ impl ServerHandler for Server {
     ) -> Result<ListToolsResult, ErrorData> {
         let describe = |tool: &Tool| {
             let hints = ToolAnnotations::new().read_only(tool.is_read_only).open_world(false);
-            let hints = if tool.is_read_only { hints } else { hints.destructive(false) };
+            let hints =
+                if tool.is_read_only { hints } else { hints.destructive(tool.is_destructive) };
             let listed = rmcp::model::Tool::new(tool.name, tool.description, (tool.input_schema)())
                 .with_annotations(hints);
             match self.session.hello.mcp.text_only {
@@ -126,7 +159,7 @@ impl ServerHandler for Server {
             }
         };
         Ok(ListToolsResult::with_all_items(
-            tools::ALL.iter().filter(|tool| self.offers(tool)).map(describe).collect(),
+            tools::ALL.iter().filter(|tool| self.session.offers(tool)).map(describe).collect(),
         ))
     }
 
@@ -135,8 +168,9 @@ impl ServerHandler for Server {
         request: CallToolRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<CallToolResponse, ErrorData> {
-        let tool = tools::find(&request.name, |tool| self.offers(tool)).map_err(invalid_params)?;
-        let Some(workspace) = self.workspace(&request, &context).await else {
+        let tool =
+            tools::find(&request.name, |tool| self.session.offers(tool)).map_err(invalid_params)?;
+        let Some(workspace) = self.workspace(Some(&request), &context).await else {
             let question =
                 (ROOTS_REQUEST.to_owned(), InputRequest::ListRoots(ListRootsRequest::default()));
             return Ok(InputRequiredResult::from_input_requests([question].into()).into());
@@ -171,6 +205,86 @@ impl ServerHandler for Server {
         }
     }
 
+    async fn list_resources(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ListResourcesResult, ErrorData> {
+        let describe = |uri: Uri| {
+            let (kind, description) = if uri.kind == Kind::Stats { STATS } else { MANIFEST };
+            Resource::new(uri.to_string(), format!("{} {kind}", uri.repo))
+                .with_description(description)
+                .with_mime_type(JSON)
+        };
+        let listed = resources::list(&self.call_for(&context).await);
+        Ok(ListResourcesResult::with_all_items(listed.into_iter().map(describe).collect()))
+    }
+
+    async fn list_resource_templates(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListResourceTemplatesResult, ErrorData> {
+        let templates =
+            [(MANIFEST, "{?since,after}"), (STATS, "")].map(|((kind, description), query)| {
+                ResourceTemplate::new(format!("tgrepd://repo/{{repo}}/{kind}{query}"), kind)
+                    .with_description(description)
+                    .with_mime_type(JSON)
+            });
+        Ok(ListResourceTemplatesResult::with_all_items(templates.into()))
+    }
+
+    async fn read_resource(
+        &self,
+        request: ReadResourceRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<ReadResourceResponse, ErrorData> {
+        let (call, uri) = (self.call_for(&context).await, request.uri);
+        self.standing.renew(uri.split('?').next().unwrap_or_default());
+        let read =
+            call.limited(call.timed(1, async { resources::read(&call, &Uri::parse(&uri)?).await }));
+        let content = call
+            .accounted("resources/read", read, |failure| failure)
+            .await
+            .map_err(resource_error)?;
+        let content = ResourceContents::text(content.to_string(), uri).with_mime_type(JSON);
+        Ok(ReadResourceResult::new(vec![content]).into())
+    }
+
+    async fn subscribe(
+        &self,
+        request: SubscribeRequestParams,
+        context: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        let call = self.call_for(&context).await;
+        self.standing.subscribe(&call, request.uri, &context).await.map_err(resource_error)
+    }
+
+    async fn unsubscribe(
+        &self,
+        request: UnsubscribeRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<(), ErrorData> {
+        self.standing.unsubscribe(&request.uri).await;
+        Ok(())
+    }
+
+    fn accepted_subscription_filter(
+        &self,
+        requested: &SubscriptionFilter,
+    ) -> Option<SubscriptionFilter> {
+        *self.accepted_at.lock() = Generation::now();
+        let mut accepted = SubscriptionFilter::default();
+        accepted.resource_subscriptions.clone_from(&requested.resource_subscriptions);
+        Some(accepted)
+    }
+
+    async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
+        let accepted_at = *self.accepted_at.lock();
+        let call = self.call_for(context.request_context()).await;
+        subscriptions::listen(&call, &context, accepted_at).await.map_err(resource_error)
+    }
+
     async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
         *self.declared_roots.lock().await = None;
     }
@@ -182,6 +296,18 @@ fn is_at_least(context: &RequestContext<RoleServer>, revision: &ProtocolVersion)
 
 fn invalid_params(failure: Failure) -> ErrorData {
     ErrorData::invalid_params(failure.message.clone(), Some(failure.to_json()["error"].take()))
+}
+
+/// The library words "not found" as each revision has it.
+fn resource_error(failure: Failure) -> ErrorData {
+    let data = Some(failure.to_json()["error"].take());
+    match failure.code {
+        ErrorCode::NotFound | ErrorCode::PathNotAllowed => {
+            ErrorData::resource_not_found(failure.message, data)
+        }
+        ErrorCode::ValidationError => invalid_params(failure),
+        _ => ErrorData::internal_error(failure.to_string(), data),
+    }
 }
 
 fn folders(answer: ListRootsResult) -> Vec<PathBuf> {
