@@ -109,7 +109,8 @@ fn a_large_build_waits_its_turn_while_small_ones_and_searches_go_on() {
 #[cfg(target_os = "linux")]
 #[test]
 fn watches_cover_only_the_folders_that_are_searched() {
-    let sandbox = Sandbox::with(&[(".gitignore", "ignored/\n"), ("src/deep/a", "hit\n")]);
+    let sandbox =
+        Sandbox::with(&[(".gitignore", "ignored/\n"), ("src/deep/a", "hit\n"), ("b", "")]);
     (0..5000).for_each(|number| {
         fs::create_dir_all(sandbox.repo.join(format!("ignored/{number}"))).unwrap()
     });
