@@ -5,6 +5,7 @@ mod connect;
 mod control;
 mod doctor;
 pub mod front;
+pub mod http;
 mod launch;
 mod logs;
 mod program;

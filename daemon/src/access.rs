@@ -21,6 +21,8 @@ pub(crate) struct Access {
     reach: Reach,
     /// Whether this is the client's own process, which can read whatever the client can.
     is_in_client: bool,
+    /// Holds the HTTP token, so no tool reads it.
+    http_file: PathBuf,
 }
 
 enum Reach {
@@ -59,8 +61,9 @@ impl Access {
         let flag = session.hello.mcp.root.as_deref().map(expand_home);
         let default_root = flag.as_ref().or(workspace.first()).or(settings.default_root.as_ref());
         let default_root = real(default_root.unwrap_or(&cwd));
+        let http_file = daemon.install.home.http_file();
         if session.hello.dialect == Dialect::Http {
-            return Access::for_token(registry);
+            return Access::for_token(registry, http_file);
         }
         let reach = match (&settings.allowed_roots, session.hello.dialect) {
             (AllowedRoots::Listed(roots), _) => {
@@ -74,16 +77,23 @@ impl Access {
                 Reach::Roots { roots, with_worktrees: true }
             }
         };
-        Access { cwd, default_root, registry, reach, is_in_client }
+        Access { cwd, default_root, registry, reach, is_in_client, http_file }
     }
 
     /// The HTTP token reaches the registered roots. It has a default root only if there is just one.
-    fn for_token(registry: Arc<Registry>) -> Access {
+    fn for_token(registry: Arc<Registry>, http_file: PathBuf) -> Access {
         let roots: Vec<PathBuf> =
             registry.repositories.iter().map(|entry| entry.path.clone()).collect();
         let default_root = if let [only] = &roots[..] { only.clone() } else { PathBuf::new() };
         let reach = Reach::Roots { roots, with_worktrees: true };
-        Access { cwd: default_root.clone(), default_root, registry, reach, is_in_client: false }
+        Access {
+            cwd: default_root.clone(),
+            default_root,
+            registry,
+            reach,
+            is_in_client: false,
+            http_file,
+        }
     }
 
     /// The registered repositories that this client may search.
@@ -160,6 +170,9 @@ impl Access {
         // This comes first, so that errors say nothing of what exists elsewhere.
         if allowed_root.is_none() && !matches!(self.reach, Reach::Anywhere) {
             return Err(self.refusal(path));
+        }
+        if real.file_name() == self.http_file.file_name() && real == resolve(&self.http_file).0 {
+            return Err(ErrorCode::PathNotAllowed.because("that file holds the HTTP token"));
         }
         if !self.is_in_client {
             check_readable(&real)?;

@@ -14,7 +14,7 @@ use crate::access::check_readable;
 use crate::session::Session;
 use crate::state::Daemon;
 use crate::tools::{self, Call};
-use crate::{status, wire};
+use crate::{http, status, wire};
 
 /// The name under which `tgrepd search` is counted.
 const SEARCH: &str = "search";
@@ -63,10 +63,7 @@ async fn answer(call: &Call, request: Request) -> Result<Reply, Failure> {
             Ok(Reply::Status(serde_json::to_string(&status).unwrap_or_default()))
         }
         Request::Call { tool, arguments_json } => {
-            let arguments = serde_json::from_str(&arguments_json).map_err(|error| {
-                ErrorCode::ValidationError
-                    .because(format!("the arguments are not a JSON object: {error}"))
-            })?;
+            let arguments = tools::parse_arguments(arguments_json.as_bytes())?;
             let tool = tools::find(&tool, |_| true)?;
             let output = tool.call(call, arguments).await.map_err(|error| error.failure)?;
             Ok(Reply::Tool(ToolReply {
@@ -74,6 +71,10 @@ async fn answer(call: &Call, request: Request) -> Result<Reply, Failure> {
                 structured_json: output.structured.to_string(),
             }))
         }
+        Request::ReloadHttp => match http::reload(&call.daemon).await {
+            Ok(()) => Ok(Reply::HttpReloaded),
+            Err(problem) => Err(ErrorCode::BackendUnavailable.because(problem)),
+        },
         Request::Nominate { folder, query } => {
             let nominated = call.limited(call.timed(1, nominate(call, folder.into(), query)));
             call.accounted(SEARCH, nominated, |failure| failure).await.map(Reply::Nominated)

@@ -36,7 +36,7 @@ pub(crate) async fn serve(
         build: daemon.install.build.clone(),
         pid: std::process::id(),
         is_service: matches!(daemon.starter, Starter::Service(_)),
-        capabilities: ["cli", "mcp"].map(String::from).into(),
+        capabilities: ["cli", "mcp", "http"].map(String::from).into(),
         read_only_tools: tools::ALL
             .iter()
             .filter(|tool| tool.is_read_only)

@@ -16,6 +16,7 @@ mod dispatch;
 mod files;
 mod git;
 mod housekeeping;
+mod http;
 mod limits;
 mod listener;
 mod logging;

@@ -15,7 +15,7 @@ use tokio_util::io::SyncIoBridge;
 
 use crate::listener::{Listener, id_of};
 use crate::state::Daemon;
-use crate::{connection, housekeeping, logging, system};
+use crate::{connection, housekeeping, http, logging, system};
 
 /// How often the daemon checks that its lock and socket are still in place.
 const SELF_CHECK: Duration = Duration::from_secs(1);
@@ -65,6 +65,8 @@ pub fn run(install: Install, starter: Starter) -> anyhow::Result<Started> {
         for problem in daemon.config.current().problem.iter().chain(&daemon.settings().report.problems) {
             tracing::warn!(problem, "bad setting");
         }
+        // A failure shows in status, and is no reason not to serve the socket.
+        let _ = http::reload(&daemon).await;
         if daemon.starter == Starter::Client {
             system::release_stderr()?;
         }
@@ -78,6 +80,7 @@ pub fn run(install: Install, starter: Starter) -> anyhow::Result<Started> {
         }
         daemon.stopping.cancel();
         let _ = timeout(GRACE, daemon.slots.all_free()).await;
+        daemon.http.close().await;
         daemon.roots.stop_all().await;
         daemon.write_usage();
         anyhow::Ok(())

@@ -28,11 +28,15 @@ pub(crate) struct Session {
 
 impl Session {
     pub(crate) fn new(id: u64, hello: ClientHello) -> Session {
-        let name = Mutex::new(if hello.dialect == Dialect::Cli { "cli" } else { "mcp" }.to_owned());
+        let name = match hello.dialect {
+            Dialect::Cli => "cli",
+            Dialect::Mcp => "mcp",
+            Dialect::Http => "http",
+        };
         Session {
             id,
             hello,
-            name,
+            name: Mutex::new(name.into()),
             calls: 0.into(),
             errors: 0.into(),
             calls_under_way: Semaphore::new(MAX_CALLS_UNDER_WAY),
@@ -51,11 +55,12 @@ impl Session {
         self.hello.dialect == Dialect::Cli || tool.is_in(&self.hello.mcp.tool_sets)
     }
 
-    /// Commands come and go, so together they count as one client.
+    /// Commands come and go, so together they count as one client. So do HTTP requests.
     pub(crate) fn party(&self) -> Party {
         match self.hello.dialect {
             Dialect::Cli => Party::CommandLine,
-            Dialect::Mcp | Dialect::Http => Party::Client(self.id),
+            Dialect::Http => Party::Http,
+            Dialect::Mcp => Party::Client(self.id),
         }
     }
 }

@@ -13,6 +13,7 @@ use crate::children::TgrepFinder;
 use crate::config::{Config, Derived};
 use crate::counters::Tally;
 use crate::files::Followed;
+use crate::http::Http;
 use crate::limits::{Party, RateLimit, Slots};
 use crate::registry::Registry;
 use crate::resources::Feeds;
@@ -31,6 +32,7 @@ pub(crate) struct Daemon {
     pub(crate) config: Followed<Config>,
     pub(crate) registry: Followed<Registry>,
     pub(crate) feeds: Feeds,
+    pub(crate) http: Http,
     pub(crate) roots: Roots,
     pub(crate) tgrep_finder: TgrepFinder,
     pub(crate) rate: Mutex<RateLimit>,
@@ -53,6 +55,7 @@ impl Daemon {
             config: Followed::new(install.home.config_file(), Config::read),
             registry: Followed::new(install.home.registry_file(), Registry::read),
             feeds: Feeds::default(),
+            http: Http::default(),
             install,
             starter,
             private_because,

@@ -41,6 +41,7 @@ pub(crate) async fn report(call: &Call, subject: Option<&Path>) -> Status {
             .clone()
             .map(|problem| check("registry", || (Health::Degraded, problem))),
     );
+    checks.extend(daemon.http.health().map(|health| check("http", || health)));
     checks.push(check("memory", || memory(call)));
     let started = Instant::now();
     let mut roots = visible_roots(call).await;

@@ -50,6 +50,16 @@ impl Home {
         self.run_folder().join("config.lock")
     }
 
+    /// Holds the port and the token, while HTTP is on.
+    pub fn http_file(&self) -> PathBuf {
+        self.state.join("http.state")
+    }
+
+    /// Whoever changes that file locks this, until the daemon has read it.
+    pub fn http_lock_file(&self) -> PathBuf {
+        self.run_folder().join("http.lock")
+    }
+
     pub fn default_index_root(&self) -> PathBuf {
         self.cache.join("index")
     }

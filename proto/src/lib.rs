@@ -6,6 +6,7 @@ mod error;
 mod fuzz;
 mod hello;
 mod home;
+mod http;
 mod message;
 mod permit;
 pub mod status;
@@ -18,5 +19,6 @@ pub use hello::{
     Build, ClientHello, DaemonHello, Dialect, Install, McpOptions, PROTOCOL, RESUMED_KEY, Welcome,
 };
 pub use home::{Home, make_private_folder};
+pub use http::Endpoint;
 pub use message::{Reply, Request, ToolReply};
 pub use text::printable;

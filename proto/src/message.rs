@@ -21,6 +21,8 @@ pub enum Request {
         #[serde(with = "serde_bytes")]
         query: Vec<u8>,
     },
+    /// Has the daemon read the HTTP file again. Answered by [`Reply::HttpReloaded`].
+    ReloadHttp,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -36,6 +38,7 @@ pub enum Reply {
     Tool(ToolReply),
     /// The error says why the client must scan.
     Nominated(Result<serde_bytes::ByteBuf, String>),
+    HttpReloaded,
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -38,8 +38,17 @@ pub(crate) struct Agent {
     pub(crate) needs_root: bool,
     /// Below the size at which it cuts a reply or moves it to a file.
     pub(crate) reply_bytes: u32,
+    pub(crate) http: HttpForm,
 
     pub(crate) route: Route,
+}
+
+/// How an entry names a Streamable HTTP server.
+pub(crate) struct HttpForm {
+    pub(crate) url_key: &'static str,
+    pub(crate) headers_key: &'static str,
+    /// Keys that only such an entry has, with their values as JSON.
+    pub(crate) extras: &'static [(&'static str, &'static str)],
 }
 
 /// How the searches in its shell commands get to us.
@@ -99,9 +108,12 @@ const USUAL: Agent = Agent {
     needs_text: false,
     needs_root: false,
     reply_bytes: 16_000,
+    http: BY_URL,
     route: Route::None("a hook there could not keep its permissions as they are"),
 };
 
+const BY_URL: HttpForm = HttpForm { url_key: "url", headers_key: "headers", extras: &[] };
+const BY_TYPE: HttpForm = HttpForm { extras: &[("type", r#""http""#)], ..BY_URL };
 const STDIO: (&str, &str) = ("type", r#""stdio""#);
 
 pub(crate) static AGENTS: [Agent; 7] = [
@@ -121,6 +133,7 @@ pub(crate) static AGENTS: [Agent; 7] = [
         needs_text: true,
         // Its limits are 50,000 characters and 25,000 tokens.
         reply_bytes: 40_000,
+        http: BY_TYPE,
         route: Route::Hook(Hook {
             harness: Harness::Claude,
             event: "PreToolUse",
@@ -146,6 +159,7 @@ pub(crate) static AGENTS: [Agent; 7] = [
         needs_text: true,
         // 10,000 tokens.
         reply_bytes: 24_000,
+        http: HttpForm { headers_key: "http_headers", ..BY_URL },
         route: Route::None("its sandbox blocks the daemon's socket"),
         ..USUAL
     },
@@ -176,6 +190,7 @@ pub(crate) static AGENTS: [Agent; 7] = [
         needs_text: true,
         // 8 KB.
         reply_bytes: 7_000,
+        http: BY_TYPE,
         ..USUAL
     },
     Agent {
@@ -191,6 +206,7 @@ pub(crate) static AGENTS: [Agent; 7] = [
         project_advice: TRUST,
         // 40,000 characters.
         reply_bytes: 32_000,
+        http: HttpForm { url_key: "httpUrl", ..BY_URL },
         route: Route::Hook(Hook {
             harness: Harness::Gemini,
             event: "BeforeTool",
@@ -216,6 +232,7 @@ pub(crate) static AGENTS: [Agent; 7] = [
         placeholder: Some("{env:"),
         // 51,200 bytes or 2,000 lines.
         reply_bytes: 24_000,
+        http: HttpForm { extras: &[("type", r#""remote""#), ("oauth", "false")], ..BY_URL },
         route: Route::Opencode(Plugin { folder: &["plugins"], entry: "tgrepd.ts" }),
         ..USUAL
     },

@@ -17,7 +17,7 @@ use crate::entry::{Entry, NAME};
 use crate::files;
 use crate::place::Place;
 
-const PATIENCE: Duration = Duration::from_secs(90);
+pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 const SAMPLE: &str = "sample.txt";
 /// Some agents pass on little more than these.
 const INHERITED: &[&str] = if cfg!(windows) {
@@ -43,9 +43,25 @@ pub(crate) fn search_through(place: &Place, home: &Home) -> anyhow::Result<()> {
     // An entry that names its own folder finds whatever is there.
     let scratch_name = scratch.path().file_name().unwrap_or_default().to_string_lossy();
     ensure!(!reply.contains(&*scratch_name) || reply.contains(SAMPLE), "{reply}");
+    report(&reply);
+    Ok(())
+}
+
+/// A call that finds any one file with text in it.
+pub(crate) fn any_search() -> Value {
+    let arguments = json!({"pattern": r"\S", "output": "files", "maxResults": 1});
+    json!({"name": "tgrep_search", "arguments": arguments})
+}
+
+pub(crate) fn text_of(result: &Value) -> anyhow::Result<String> {
+    let text = result["content"][0]["text"].as_str().context("the reply has no text")?;
+    ensure!(result["isError"] != true, "{text}");
+    Ok(text.into())
+}
+
+pub(crate) fn report(reply: &str) {
     println!("A search through the entry works.");
     reply.lines().filter(|line| line.starts_with("Warning")).for_each(|line| println!("{line}"));
-    Ok(())
 }
 
 /// Where the allowed roots are listed, the scratch folder would be refused.
@@ -146,12 +162,7 @@ impl Server {
             json!({"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": client});
         self.request(1, "initialize", hello)?;
         self.send(json!({"jsonrpc": "2.0", "method": "notifications/initialized"}));
-        let arguments = json!({"pattern": r"\S", "output": "files", "maxResults": 1});
-        let call = json!({"name": "tgrep_search", "arguments": arguments});
-        let result = self.request(2, "tools/call", call)?;
-        let text = result["content"][0]["text"].as_str().context("the reply has no text")?;
-        ensure!(result["isError"] != true, "{text}");
-        Ok(text.into())
+        text_of(&self.request(2, "tools/call", any_search())?)
     }
 
     /// A server that has ended is noticed when its answer is missing.

@@ -9,10 +9,10 @@ use tgrepd_shell::Prefix;
 
 use crate::agents::Agent;
 use crate::document::Document;
-use crate::migrate;
 use crate::place::Place;
 use crate::plan::{Plan, REMOVE, SET_UP};
 use crate::plugin::PluginFiles;
+use crate::{http, migrate};
 
 pub(crate) const NAME: &str = "tgrepd";
 const WORKSPACE: &str = "${workspaceFolder}";
@@ -46,7 +46,7 @@ impl Launch {
 
 /// Any server's entry.
 pub(crate) struct Entry {
-    agent: &'static Agent,
+    pub(crate) agent: &'static Agent,
     keys: Vec<String>,
     pub(crate) value: Value,
 }
@@ -103,10 +103,11 @@ impl Entry {
     }
 
     pub(crate) fn runs_tgrepd(&self, launch: &Launch) -> bool {
-        self.command_line().first().is_some_and(|program| {
-            let name = program.rsplit(['/', '\\']).next().unwrap_or_default();
-            *program == launch.program || name.starts_with(NAME)
-        })
+        http::address(self).is_some()
+            || self.command_line().first().is_some_and(|program| {
+                let name = program.rsplit(['/', '\\']).next().unwrap_or_default();
+                *program == launch.program || name.starts_with(NAME)
+            })
     }
 
     /// Migration names an entry `tgrepd-OLD` where there are several.
@@ -180,6 +181,7 @@ pub(crate) fn write(
 ) -> anyhow::Result<()> {
     let key = |name| [keys, &[name]].concat();
     let variable = |name| [keys, &[agent.variables_key, name]].concat();
+    http::strip(document, agent, keys)?;
     let arguments = arguments(&Entry::at(document, agent, keys));
     set_command(document, agent, keys, launch, arguments)?;
     for (name, json) in agent.extras {

@@ -63,6 +63,21 @@ pub(crate) fn replace(path: &Path, text: &str, like: &Path) -> anyhow::Result<()
     Ok(())
 }
 
+/// The file's permissions without other users' rights, if they have any.
+#[cfg(unix)]
+pub(crate) fn narrowed_access(path: &Path) -> Option<fs::Permissions> {
+    use std::os::unix::fs::PermissionsExt;
+
+    let mode = path.metadata().ok()?.permissions().mode();
+    (mode & 0o077 != 0).then(|| fs::Permissions::from_mode(mode & 0o700))
+}
+
+/// A user's profile is private to them already.
+#[cfg(not(unix))]
+pub(crate) fn narrowed_access(_: &Path) -> Option<fs::Permissions> {
+    None
+}
+
 #[cfg(unix)]
 fn copy_access(model: &Metadata, file: &fs::File) -> io::Result<()> {
     use std::os::unix::fs::{MetadataExt, PermissionsExt, fchown};

@@ -8,6 +8,7 @@ mod document;
 mod entry;
 mod files;
 mod hooks;
+mod http;
 mod list;
 mod migrate;
 mod pi_tgrep;
@@ -40,7 +41,7 @@ pub enum Command {
         /// Show what would be removed, and remove nothing
         #[arg(long)]
         print: bool,
-        /// Delete config.toml too
+        /// Delete config.toml and the registry too
         #[arg(long)]
         purge: bool,
     },
@@ -56,6 +57,9 @@ pub struct Setup {
     /// Also rewrite grep and rg in its shell commands; with --remove, take out only that
     #[arg(long, requires = "client")]
     hooks: bool,
+    /// Connect over HTTP, and turn that on; the entry holds the token, so it is not for a project
+    #[arg(long, requires = "client", conflicts_with_all = ["project", "remove", "migrate"])]
+    http: bool,
     /// Show what would change, and change nothing
     #[arg(long, requires = "client")]
     print: bool,
@@ -107,14 +111,18 @@ fn setup(client: &Client, launch: &Launch, options: &Setup) -> anyhow::Result<()
         return plan.finish(&format!("tgrepd is not set up in {}.", place.config.display()));
     }
 
-    add(&mut plan, &place, launch, options)?;
+    add(&mut plan, client, &place, launch, options)?;
     if !options.print {
         tgrepd_client::place_program(&client.install)
             .with_context(|| format!("cannot write {}", launch.program))?;
     }
     plan.finish(&format!("{} is already set up in {}.", agent.title, place.config.display()))?;
     if !options.print {
-        check::search_through(&place, home).with_context(|| {
+        let searched = match options.http {
+            true => http::search_through(&place),
+            false => check::search_through(&place, home),
+        };
+        searched.with_context(|| {
             format!("the entry is in {}, but a search through it failed", place.config.display())
         })?;
         println!("{}", shell::coverage(&place, &client.install));
@@ -126,11 +134,20 @@ fn setup(client: &Client, launch: &Launch, options: &Setup) -> anyhow::Result<()
     Ok(())
 }
 
-fn add(plan: &mut Plan, place: &Place, launch: &Launch, options: &Setup) -> anyhow::Result<()> {
+fn add(
+    plan: &mut Plan,
+    client: &Client,
+    place: &Place,
+    launch: &Launch,
+    options: &Setup,
+) -> anyhow::Result<()> {
     if options.migrate {
         migrate::migrate(plan, place, launch)?;
     }
-    entry::add(plan, place, launch)?;
+    match options.http {
+        true => http::add(plan, client, place, launch, options.print)?,
+        false => entry::add(plan, place, launch)?,
+    }
     skill::add(plan, place)?;
     shell::add(plan, place, launch, options)?;
     plan.record.remember(place);

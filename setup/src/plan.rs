@@ -47,6 +47,10 @@ enum Action {
         from: PathBuf,
         to: PathBuf,
     },
+    Access {
+        path: PathBuf,
+        permissions: fs::Permissions,
+    },
     Setting {
         key: String,
         value: String,
@@ -153,6 +157,18 @@ impl<'a> Plan<'a> {
         self.push(Verb("move", "Moved"), what, Action::Move { from: path.to_owned(), to });
     }
 
+    /// For a file that is about to hold a secret.
+    pub(crate) fn make_private(&mut self, path: &Path) {
+        if let Some(permissions) = files::narrowed_access(path) {
+            let what = format!("{} readable by you alone", path.display());
+            self.push(
+                Verb("make", "Made"),
+                what,
+                Action::Access { path: path.to_owned(), permissions },
+            );
+        }
+    }
+
     /// Sets a key of tgrepd's own `config.toml`.
     pub(crate) fn import(&mut self, key: &str, value: &str) {
         let what = format!("{key} = {value} into {}", self.home.config_file().display());
@@ -233,6 +249,9 @@ impl<'a> Plan<'a> {
             }
             Action::Backup { of, to, text } => files::replace(to, text, of),
             Action::Move { from, to } => Ok(fs::rename(from, to)?),
+            Action::Access { path, permissions } => {
+                Ok(fs::set_permissions(path, permissions.clone())?)
+            }
             Action::Setting { key, value } => config_edit::set(self.home, key, Some(value)),
         }
     }

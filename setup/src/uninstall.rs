@@ -14,7 +14,7 @@ use crate::agents::AGENTS;
 use crate::entry::{Entry, Launch, NAME};
 use crate::place::Place;
 use crate::plan::{LOCK_NAME, Plan};
-use crate::{files, shell};
+use crate::{files, http, shell};
 
 /// One step that fails does not keep the others from running.
 #[derive(Default)]
@@ -57,11 +57,13 @@ pub(crate) fn uninstall(
     }
 
     let config = home.config_file();
-    if config.symlink_metadata().is_ok() {
-        if purge {
-            failures.note(remove_file(&config, print));
-        } else {
-            println!("Your settings stay in {}; --purge deletes them.", config.display());
+    for (file, what) in [(&config, "settings"), (&home.registry_file(), "registrations")] {
+        match (file.symlink_metadata().is_ok(), purge) {
+            (true, true) => failures.note(remove_file(file, print)),
+            (true, false) => {
+                println!("Your {what} stay in {}; --purge deletes them.", file.display())
+            }
+            (false, _) => {}
         }
     }
     if !print && home.custom.is_none() {
@@ -99,10 +101,11 @@ fn remove_from_agents(
 /// An entry that serves another `TGREPD_HOME` belongs to that installation.
 fn remove_unrecorded(plan: &mut Plan, place: &Place, launch: &Launch) -> anyhow::Result<()> {
     let entries = Entry::all(&plan.document(&place.config)?, place.agent);
-    let is_anothers = |entry: &Entry| {
-        entry.is_ours(launch) && entry.variable("TGREPD_HOME") != launch.custom_home
+    let is_anothers = |entry: &Entry| match http::address(entry) {
+        Some(_) => !http::has_token_of(entry, plan.home),
+        None => entry.variable("TGREPD_HOME") != launch.custom_home,
     };
-    if !entries.iter().any(is_anothers) {
+    if !entries.iter().filter(|entry| entry.is_ours(launch)).any(is_anothers) {
         return crate::remove(plan, place, launch);
     }
     let (file, name) = (place.config.display(), place.agent.name);
@@ -134,8 +137,8 @@ fn delete_files(home: &Home, index_roots: &BTreeSet<PathBuf>, print: bool) -> an
         report(print, &format!("the indexes in {}", root.display()));
     }
     let logs = home.log_files();
-    for log in logs.iter().filter(|log| log.exists()) {
-        remove_file(log, print)?;
+    for file in logs.iter().chain([&home.http_file()]).filter(|file| file.exists()) {
+        remove_file(file, print)?;
     }
     if print {
         return Ok(());
@@ -149,7 +152,13 @@ fn delete_files(home: &Home, index_roots: &BTreeSet<PathBuf>, print: bool) -> an
             || name.to_str().is_some_and(|name| name.starts_with("flavour-"))
     });
     let named = ["config.lock", "daemon.sock", LOCK_NAME].map(|name| run.join(name));
-    let known = [home.hold_file(), home.build_queue_file(), home.pid_file(), home.lock_file()];
+    let known = [
+        home.hold_file(),
+        home.build_queue_file(),
+        home.http_lock_file(),
+        home.pid_file(),
+        home.lock_file(),
+    ];
     for file in notes.map(|entry| entry.path()).chain(named).chain(known).chain(home.usage_files())
     {
         let _ = fs::remove_file(file);

@@ -13,6 +13,7 @@ mod daemon;
 mod damage;
 mod freshness;
 mod hooks;
+mod http;
 mod limits;
 mod property;
 mod protocol;

@@ -1,20 +1,27 @@
-//! The official MCP clients drive the shim. Each script asserts for itself.
+//! The official MCP clients, over stdio and over HTTP. Each script asserts for itself.
 
 use std::process::Command;
 
 use crate::support::{Sandbox, TGREPD, run};
 
-const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/clients");
+pub const SCRIPTS: &str = concat!(env!("CARGO_MANIFEST_DIR"), "/tests/outside/clients");
 
+/// A script that is given `ENDPOINT` uses HTTP.
 fn drive(interpreter: &str, script: &str, mode: &str, revision: &str) {
-    let sandbox = Sandbox::with(&[
-        ("a.txt", "one hit\ntwo hits\n"),
-        ("../declared/b.txt", "a declared hit\n"),
-    ]);
-    let mut command = Command::new(interpreter);
-    command.arg(format!("{SCRIPTS}/{script}")).args([TGREPD, mode]).arg(&sandbox.top);
-    let ran = run(command.current_dir(SCRIPTS));
-    assert_eq!((ran.code, ran.stdout.trim(), ran.stderr.as_str()), (0, revision, ""));
+    for is_http in [false, true] {
+        let sandbox = Sandbox::with(&[
+            ("a.txt", "one hit\ntwo hits\n"),
+            ("../declared/b.txt", "a declared hit\n"),
+        ]);
+        sandbox.ok(&["open", "--alias", "app"]);
+        let mut command = Command::new(interpreter);
+        command.arg(format!("{SCRIPTS}/{script}")).args([TGREPD, mode]).arg(&sandbox.top);
+        command
+            .env("ENDPOINT", if is_http { sandbox.ok(&["http", "--json"]) } else { String::new() });
+        let ran = run(command.current_dir(SCRIPTS));
+        let outcome = (ran.code, ran.stdout.trim(), ran.stderr.as_str());
+        assert_eq!(outcome, (0, revision, ""), "over HTTP: {is_http}");
+    }
 }
 
 #[test]

@@ -7,6 +7,7 @@ mod builds;
 mod support;
 
 mod clients;
+mod conformance;
 mod front_ends;
 mod pi;
 mod ripgrep;

@@ -10,5 +10,6 @@ pub(crate) use slots::Slots;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub(crate) enum Party {
     CommandLine,
+    Http,
     Client(u64),
 }

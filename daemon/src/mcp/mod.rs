@@ -21,7 +21,7 @@ use rmcp::model::{
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tgrepd_engine::Generation;
-use tgrepd_proto::{ErrorCode, Failure, printable};
+use tgrepd_proto::{Dialect, ErrorCode, Failure, printable};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
@@ -77,6 +77,11 @@ impl Server {
         Server { daemon, session, declared_roots, standing, accepted_at }
     }
 
+    /// Such clients share a session, and their roots are the registered ones.
+    fn is_http(&self) -> bool {
+        self.session.hello.dialect == Dialect::Http
+    }
+
     /// For a request that cannot ask for the workspace and be sent again.
     async fn call_for(&self, context: &RequestContext<RoleServer>) -> Call {
         let workspace = match self.workspace(None, context).await {
@@ -92,7 +97,9 @@ impl Server {
         request: Option<&CallToolRequestParams>,
         context: &RequestContext<RoleServer>,
     ) -> Option<Vec<PathBuf>> {
-        if context.client_capabilities().is_none_or(|capabilities| capabilities.roots.is_none()) {
+        if self.is_http()
+            || context.client_capabilities().is_none_or(|capabilities| capabilities.roots.is_none())
+        {
             return Some(Vec::new());
         }
         if is_at_least(context, &ProtocolVersion::V_2026_07_28) {
@@ -175,7 +182,7 @@ impl ServerHandler for Server {
                 (ROOTS_REQUEST.to_owned(), InputRequest::ListRoots(ListRootsRequest::default()));
             return Ok(InputRequiredResult::from_input_requests([question].into()).into());
         };
-        if let Some(client) = context.client_info() {
+        if let Some(client) = context.client_info().filter(|_| !self.is_http()) {
             *self.session.name.lock() = printable(&client.name).chars().take(40).collect();
         }
         let (call, mut progress) =

@@ -169,6 +169,12 @@ async fn in_background<T: Send + 'static>(
     done.map_err(|error| ErrorCode::InternalError.because(error.to_string()))
 }
 
+pub(crate) fn parse_arguments(json: &[u8]) -> Result<Arguments, Failure> {
+    serde_json::from_slice(json).map_err(|error| {
+        ErrorCode::ValidationError.because(format!("the arguments are not a JSON object: {error}"))
+    })
+}
+
 pub(crate) fn find(
     name: &str,
     is_offered: impl Fn(&Tool) -> bool,

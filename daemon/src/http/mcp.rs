@@ -1,0 +1,91 @@
+//! Streamable HTTP. The library speaks it; this keeps its sessions within bounds.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use axum::body::Body;
+use axum::extract::Request;
+use axum::http::{HeaderMap, Method, StatusCode};
+use axum::response::Response;
+use parking_lot::Mutex;
+use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
+use rmcp::transport::streamable_http_server::{
+    SessionId, SessionManager, StreamableHttpServerConfig, StreamableHttpService,
+};
+use tokio_util::sync::CancellationToken;
+
+use crate::mcp::Server;
+use crate::session::Session;
+use crate::state::Daemon;
+
+/// Few clients end their sessions, so a new one displaces the one that was used longest ago.
+const MAX_SESSIONS: usize = 256;
+/// A session with an open stream is never idle.
+const IDLE_TIMEOUT: Duration = Duration::from_secs(30 * 60);
+
+pub(super) struct Transport {
+    config: StreamableHttpServerConfig,
+    /// Only the revisions with a handshake have these.
+    sessions: Arc<LocalSessionManager>,
+    last_used: Mutex<HashMap<SessionId, Instant>>,
+}
+
+impl Transport {
+    pub(super) fn new(closing: CancellationToken) -> Transport {
+        // The guard has checked `Host`. A retry hint is an empty event, on which older clients fail.
+        let config = StreamableHttpServerConfig::default()
+            .disable_allowed_hosts()
+            .with_sse_retry(None)
+            .with_json_response(true)
+            .with_cancellation_token(closing);
+        let mut sessions = LocalSessionManager::default();
+        sessions.session_config.sse_retry = None;
+        sessions.session_config.keep_alive = Some(IDLE_TIMEOUT);
+        // Otherwise it keeps a copy of each reply for a minute, however many there are.
+        sessions.session_config.completed_cache_ttl = Duration::ZERO;
+        Transport { config, sessions: Arc::new(sessions), last_used: Mutex::default() }
+    }
+
+    pub(super) async fn answer(
+        &self,
+        daemon: Arc<Daemon>,
+        client: Arc<Session>,
+        request: Request,
+    ) -> Response {
+        if let Some(id) = session_id(request.headers()) {
+            self.last_used.lock().entry(id).and_modify(|used| *used = Instant::now());
+        }
+        let server = move || Ok(Server::new(Arc::clone(&daemon), Arc::clone(&client)));
+        let service =
+            StreamableHttpService::new(server, Arc::clone(&self.sessions), self.config.clone());
+        let ends_session = request.method() == Method::DELETE;
+        let mut response = service.handle(request).await;
+        // The library answers 202, which the official Python client reports as a failure.
+        if ends_session && response.status() == StatusCode::ACCEPTED {
+            *response.status_mut() = StatusCode::NO_CONTENT;
+        }
+        if let Some(id) = session_id(response.headers()) {
+            for displaced in self.admit(id).await {
+                let _ = self.sessions.close_session(&displaced).await;
+            }
+        }
+        response.map(Body::new)
+    }
+
+    /// Returns the sessions that must make room.
+    async fn admit(&self, id: SessionId) -> Vec<SessionId> {
+        let open = self.sessions.sessions.read().await;
+        let mut last_used = self.last_used.lock();
+        last_used.insert(id, Instant::now());
+        last_used.retain(|id, _| open.contains_key(id));
+        let mut ids: Vec<_> = open.keys().cloned().collect();
+        ids.sort_by_key(|id| last_used.get(id).copied());
+        ids.truncate(open.len().saturating_sub(MAX_SESSIONS));
+        ids
+    }
+}
+
+fn session_id(headers: &HeaderMap) -> Option<SessionId> {
+    Some(headers.get("mcp-session-id")?.to_str().ok()?.into())
+}

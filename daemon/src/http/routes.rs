@@ -1,0 +1,110 @@
+//! What each path serves, and which guard stands before it.
+
+use std::error::Error;
+use std::sync::Arc;
+use std::time::Duration;
+
+use axum::Router;
+use axum::body::{Body, Bytes, to_bytes};
+use axum::extract::{Path, RawQuery, Request, State};
+use axum::http::StatusCode;
+use axum::http::header::CONTENT_TYPE;
+use axum::middleware::from_fn_with_state;
+use axum::response::{IntoResponse, Response};
+use axum::routing::{any, get, post};
+use http_body_util::LengthLimitError;
+use tgrepd_proto::codec::MAX_REQUEST;
+use tgrepd_proto::{Endpoint, ErrorCode};
+use tokio::time::timeout;
+use tokio_util::sync::CancellationToken;
+
+use super::clients::{Clients, Options};
+use super::guard::{self, Guard};
+use super::rejection::{Rejection, json};
+use super::{mcp, metrics};
+use crate::state::Daemon;
+use crate::tools::Call;
+use crate::{status, tools};
+
+const BODY_TIMEOUT: Duration = Duration::from_secs(30);
+
+struct Site {
+    clients: Clients,
+    mcp: mcp::Transport,
+}
+
+pub(super) fn router(
+    daemon: &Arc<Daemon>,
+    endpoint: &Endpoint,
+    closing: CancellationToken,
+) -> Router {
+    let guard = Guard::new(endpoint);
+    let site = Site { clients: Clients::new(daemon), mcp: mcp::Transport::new(closing) };
+    let for_token = Router::new()
+        .route("/mcp", any(serve_mcp))
+        .route("/api/tools/{name}", post(call_tool))
+        .route("/metrics", get(serve_metrics))
+        .layer(from_fn_with_state(Arc::clone(&guard), guard::bearer));
+    Router::new()
+        .route("/health", get(async || json(&serde_json::json!({"status": "ok"}))))
+        .merge(for_token)
+        .fallback(async || Rejection::from(ErrorCode::NotFound.because("there is no such route")))
+        .layer(from_fn_with_state(guard, guard::same_origin))
+        .with_state(Arc::new(site))
+}
+
+impl Site {
+    /// A call from outside MCP, where a tool that is offered costs nobody tokens.
+    fn call(&self, mut options: Options, cancel: CancellationToken) -> Call {
+        if options.tool_sets.is_empty() {
+            options.tool_sets.insert("all");
+        }
+        Call::new(&self.clients.daemon, &self.clients.session(options), &[], cancel).0
+    }
+}
+
+async fn serve_mcp(State(site): State<Arc<Site>>, request: Request) -> Result<Response, Rejection> {
+    let (head, body) = request.into_parts();
+    let (body, options) = (read(body).await?, Options::parse(head.uri.query())?);
+    let (daemon, client) = (Arc::clone(&site.clients.daemon), site.clients.session(options));
+    Ok(site.mcp.answer(daemon, client, Request::from_parts(head, body.into())).await)
+}
+
+async fn call_tool(
+    State(site): State<Arc<Site>>,
+    Path(name): Path<String>,
+    RawQuery(query): RawQuery,
+    body: Body,
+) -> Result<Response, Rejection> {
+    let (body, options) = (read(body).await?, Options::parse(query.as_deref())?);
+    let (text_only, cancel) = (options.text_only, CancellationToken::new());
+    let call = site.call(options, cancel.clone());
+    let tool = tools::find(&name, |tool| call.session.offers(tool))
+        .map_err(|failure| Rejection(StatusCode::NOT_FOUND, failure))?;
+    let arguments = tools::parse_arguments(if body.is_empty() { b"{}" } else { &body })?;
+    // This future is dropped when the client hangs up. The task lives to record the cancellation.
+    let _cancel_on_drop = cancel.drop_guard();
+    let output = tokio::spawn(async move { tool.call(&call, arguments).await })
+        .await
+        .map_err(|error| ErrorCode::InternalError.because(error.to_string()))?
+        .map_err(|error| error.failure)?;
+    Ok(if text_only { output.text.into_response() } else { json(&output.structured) })
+}
+
+async fn serve_metrics(State(site): State<Arc<Site>>) -> Response {
+    let call = site.call(Options::default(), CancellationToken::new());
+    let text = metrics::render(&status::report(&call, None).await);
+    ([(CONTENT_TYPE, metrics::FORMAT)], text).into_response()
+}
+
+async fn read(body: Body) -> Result<Bytes, Rejection> {
+    let (status, why) = match timeout(BODY_TIMEOUT, to_bytes(body, MAX_REQUEST)).await {
+        Ok(Ok(bytes)) => return Ok(bytes),
+        Ok(Err(error)) if error.source().is_some_and(|cause| cause.is::<LengthLimitError>()) => {
+            (StatusCode::PAYLOAD_TOO_LARGE, format!("may be at most {MAX_REQUEST} bytes"))
+        }
+        Ok(Err(error)) => (StatusCode::BAD_REQUEST, format!("cannot be read: {error}")),
+        Err(_) => (StatusCode::REQUEST_TIMEOUT, format!("must arrive within {BODY_TIMEOUT:?}")),
+    };
+    Err(Rejection(status, ErrorCode::ValidationError.because(format!("the body {why}"))))
+}
