@@ -141,6 +141,7 @@ enum Command {
         index_file: PathBuf,
         build_queue: PathBuf,
         max_watches: usize,
+        sibling_indexes: Vec<PathBuf>,
     },
 }
 
@@ -283,13 +284,13 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Service(command) => return login_service(&client, command),
         Command::Completions { shell } => manual::completions(Cli::command(), shell)?,
         Command::Man => manual::man_page(Cli::command())?,
-        Command::Worker { build, root, index_file, build_queue, max_watches } => {
+        Command::Worker { build, root, index_file, build_queue, max_watches, sibling_indexes } => {
             let own = client.install.build.to_string();
             ensure!(
                 build == own,
                 "the daemon is build {build}, but this is {own}; run `tgrepd restart`"
             );
-            tgrepd_worker::run(root, index_file, build_queue, max_watches)?;
+            tgrepd_worker::run(root, index_file, sibling_indexes, build_queue, max_watches)?;
         }
     }
     Ok(ExitCode::SUCCESS)

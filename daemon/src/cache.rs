@@ -1,20 +1,24 @@
 //! The folder of each root's indexes. Only what is recognisably ours is ever deleted, since
 //! `index_root` may hold other things.
 
+use std::cmp::Reverse;
 use std::fs::{self, File};
 use std::io::{self, ErrorKind};
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use bstr::{ByteSlice, ByteVec};
-use tgrepd_engine::remove_saved_index;
+use tgrepd_engine::{link_count, remove_saved_index};
 use tgrepd_proto::make_private_folder;
 
 use crate::access::shown;
+use crate::git;
 
 /// Holds the root's path. It is written whenever the root is opened, so its time is the last use.
 const MARKER: &str = "root";
 const INDEX: &str = "base.idx";
+/// How many indexes of its siblings a new work tree tries.
+const MAX_SIBLING_INDEXES: usize = 4;
 pub(crate) const TGREP_PREFIX: &str = "tgrep-";
 
 /// A readable name, and a hash so that no two roots share one.
@@ -28,6 +32,23 @@ pub(crate) fn folder_of(index_root: &Path, root: &Path) -> PathBuf {
 
 pub(crate) fn index_file(folder: &Path) -> PathBuf {
     folder.join(INDEX)
+}
+
+/// The indexes that `root` may start from if `folder` has none, the latest built first.
+pub(crate) fn sibling_indexes(folder: &Path, root: &Path) -> Vec<PathBuf> {
+    let Some(index_root) = folder.parent().filter(|_| !index_file(folder).exists()) else {
+        return Vec::new();
+    };
+    let saved = |sibling: PathBuf| {
+        let file = index_file(&folder_of(index_root, &sibling));
+        let metadata = file.metadata().ok()?;
+        Some((Reverse((metadata.modified().ok()?, metadata.len())), file))
+    };
+    let mut files: Vec<_> = git::siblings(root).into_iter().filter_map(saved).collect();
+    files.sort();
+    // Those alike in time and size are names of one file.
+    files.dedup_by_key(|(built, _)| *built);
+    files.into_iter().take(MAX_SIBLING_INDEXES).map(|(_, file)| file).collect()
 }
 
 pub(crate) fn prepare(folder: &Path, root: &Path) -> io::Result<()> {
@@ -50,14 +71,15 @@ pub fn delete_indexes(index_root: &Path) {
     collect(index_root, 0, &[]);
 }
 
-/// The last use, size and root of each index.
+/// The last use, size and root of each index. The sizes add up to the disk that they take.
 fn recognized(index_root: &Path) -> Vec<(SystemTime, u64, PathBuf)> {
     let recognize = |entry: fs::DirEntry| {
         let marker = entry.path().join(MARKER);
         let used: SystemTime =
             marker.metadata().ok().filter(fs::Metadata::is_file)?.modified().ok()?;
         let root = fs::read(marker).ok()?.to_path_lossy().into_owned();
-        (folder_of(index_root, &root) == entry.path()).then(|| (used, size_of(&entry.path()), root))
+        (folder_of(index_root, &root) == entry.path())
+            .then(|| (used, size_of(&entry.path(), u64::div_ceil), root))
     };
     entries(index_root).filter_map(recognize).collect()
 }
@@ -67,11 +89,13 @@ pub(crate) fn collect(index_root: &Path, max_bytes: u64, open: &[PathBuf]) {
     let mut caches = recognized(index_root);
     caches.sort_by_cached_key(|(used, _, root)| (!is_deleted(root), *used));
     let mut total: u64 = caches.iter().map(|(_, size, _)| size).sum();
-    for (_, size, root) in caches {
+    for (_, _, root) in caches {
         if !open.contains(&root) && (total > max_bytes || is_deleted(&root)) {
-            tracing::info!(root = shown(&root), bytes = size, "deleting an index");
-            delete(&folder_of(index_root, &root));
-            total -= size;
+            let folder = folder_of(index_root, &root);
+            let freed = size_of(&folder, |len, names| if names == 1 { len } else { 0 });
+            tracing::info!(root = shown(&root), bytes = freed, "deleting an index");
+            delete(&folder);
+            total = total.saturating_sub(freed);
         }
     }
 }
@@ -101,10 +125,11 @@ fn entries(folder: &Path) -> impl Iterator<Item = fs::DirEntry> + use<> {
     fs::read_dir(folder).into_iter().flatten().flatten()
 }
 
-fn size_of(folder: &Path) -> u64 {
+/// `share` takes a file's length and how many names it has, since work trees share their base.
+fn size_of(folder: &Path, share: fn(u64, u64) -> u64) -> u64 {
     let size = |entry: fs::DirEntry| match entry.metadata() {
-        Ok(metadata) if metadata.is_dir() => size_of(&entry.path()),
-        metadata => metadata.map_or(0, |file| file.len()),
+        Ok(metadata) if metadata.is_dir() => size_of(&entry.path(), share),
+        metadata => metadata.map_or(0, |file| share(file.len(), link_count(&entry.path()))),
     };
     entries(folder).map(size).sum()
 }

@@ -91,7 +91,9 @@ impl Call {
         };
         let answer = root.worker.ask(job(scope), |_, _| {}).await;
         let Route { scanned_because, tgrep: tgrep_use } = match &answer {
-            Ok(Answer::Page(route, _) | Answer::Nominated(route, _)) => route.clone(),
+            Ok(
+                Answer::Page(route, _) | Answer::Listing(route, _) | Answer::Nominated(route, _),
+            ) => route.clone(),
             Ok(Answer::Invalid(error)) => return Err(invalid_query(error.clone())),
             _ => {
                 fall_back("worker down");

@@ -42,6 +42,18 @@ pub(crate) fn repository_of_linked(work_tree: &Path) -> Option<PathBuf> {
     is_recorded.then_some(repository)
 }
 
+/// The other work trees that the repository's records name.
+pub(crate) fn siblings(work_tree: &Path) -> Vec<PathBuf> {
+    const MAX_RECORDS: usize = 256;
+    let Some(repository) = repository_of(work_tree) else { return Vec::new() };
+    let records = fs::read_dir(repository.join("worktrees")).into_iter().flatten().flatten();
+    let linked = records.take(MAX_RECORDS).filter_map(|record| {
+        Some(follow(&record.path().join("gitdir"), "", &record.path())?.parent()?.to_owned())
+    });
+    let main = main_work_tree(&repository).map(Path::to_owned);
+    main.into_iter().chain(linked).filter(|other| other != work_tree).collect()
+}
+
 /// The repository of a main or linked work tree.
 pub(crate) fn repository_of(work_tree: &Path) -> Option<PathBuf> {
     let dot_git = work_tree.join(".git");

@@ -250,16 +250,15 @@ fn serving_root<'a>(
 
 /// A root with no children, shown as `named`.
 fn idle_root(call: &Call, root: &Path, named: &Path) -> RootStatus {
-    let saved = cache::index_file(&cache::folder_of(&call.daemon.settings().index_root, root))
-        .metadata()
-        .ok();
+    let file = cache::index_file(&cache::folder_of(&call.daemon.settings().index_root, root));
+    let saved = file.metadata().ok();
     RootStatus {
         path: named.to_string_lossy().into_owned(),
         engine: call.engine_of(root),
         index_age_seconds: saved
             .as_ref()
             .and_then(|file| Some(file.modified().ok()?.elapsed().ok()?.as_secs())),
-        index_bytes: saved.filter(|_| root == named).map_or(0, |file| file.len()),
+        index_bytes: if root == named { tgrepd_engine::saved_index_bytes(&file, root) } else { 0 },
         ..RootStatus::default()
     }
 }

@@ -25,6 +25,7 @@ impl Excludes {
     }
 
     /// `path` is relative to the target.
+    #[inline]
     pub fn hide(&self, path: &[u8], is_folder: bool) -> bool {
         if self.parts.is_empty() {
             return false;

@@ -8,8 +8,9 @@ use ignore::overrides::{Override, OverrideBuilder};
 use ignore::types::{Types, TypesBuilder};
 use ignore::{Match, Walk};
 
+use crate::glob::QuickGlob;
 use crate::path::{below, path_order, slashed, split_name, under};
-use crate::query::{FileRules, Query, QueryError};
+use crate::query::{FileRules, Glob, Query, QueryError};
 use crate::rules;
 use crate::search::{Cancel, Problem};
 
@@ -20,6 +21,9 @@ pub(crate) struct Filter {
     from: Vec<u8>,
     globs: Override,
     types: Types,
+    /// The same globs, if all are of the usual kinds, each with whether it excludes.
+    quick_globs: Option<Arc<[(QuickGlob, bool)]>>,
+    quick_types: Option<Arc<QuickGlob>>,
     pub(crate) enters: Option<FolderTest>,
 }
 
@@ -38,9 +42,13 @@ pub(crate) enum Verdict {
 impl Filter {
     pub(crate) fn new(query: &Query) -> Result<Filter, QueryError> {
         let rules = query.files.clone();
+        let globs = globs(&rules).map_err(|error| QueryError::Glob(error.to_string()))?;
+        let types = types(&rules).map_err(|error| QueryError::FileType(error.to_string()))?;
         Ok(Filter {
-            globs: globs(&rules).map_err(|error| QueryError::Glob(error.to_string()))?,
-            types: types(&rules).map_err(|error| QueryError::FileType(error.to_string()))?,
+            quick_globs: quick_globs(&rules, &query.target),
+            quick_types: quick_types(&rules, &types).map(Arc::new),
+            globs,
+            types,
             target: query.target.clone(),
             from: query.from.clone(),
             enters: None,
@@ -64,49 +72,75 @@ impl Filter {
 
     /// Whether a walk would take the entry at `path`, having entered the folder that holds it.
     /// The steps are in the order in which the `ignore` crate takes them.
+    #[inline]
     pub(crate) fn admits(
         &self,
         path: &[u8],
         is_folder: bool,
         verdict: impl FnOnce() -> Verdict,
     ) -> bool {
-        if !self.is_in_reach(path, is_folder) {
+        let by_globs = self.match_globs(path, is_folder);
+        if by_globs.is_ignore() || !self.is_in_reach(path, is_folder) {
             return false;
         }
-        if !self.globs.is_empty() {
-            match self.globs.matched(under(&self.target, path), is_folder) {
-                Match::Ignore(_) => return false,
-                Match::Whitelist(_) if !self.rules.globs_only_narrow => return true,
-                _ => {}
-            }
+        if by_globs.is_whitelist() && !self.rules.globs_only_narrow {
+            return true;
         }
         let verdict = if self.reads_no_ignore_files() { Verdict::Unmentioned } else { verdict() };
         if verdict == Verdict::Ignored {
             return false;
         }
-        let name = split_name(path).1;
-        if !self.types.is_empty() {
-            match self.types.matched(under(Path::new(""), name), is_folder) {
-                Match::Ignore(_) => return false,
-                Match::Whitelist(_) => return true,
-                Match::None => {}
-            }
+        match self.match_types(path, is_folder) {
+            Match::None => self.rules.hidden || verdict == Verdict::Kept || !self.is_hidden(path),
+            by_types => by_types.is_whitelist(),
         }
-        self.rules.hidden || verdict == Verdict::Kept || !self.is_hidden(path, name)
     }
 
-    fn is_hidden(&self, path: &[u8], name: &[u8]) -> bool {
+    #[inline]
+    fn match_globs(&self, path: &[u8], is_folder: bool) -> Match<()> {
+        if self.globs.is_empty() {
+            return Match::None;
+        }
+        let quickly = |globs: &[(QuickGlob, bool)]| {
+            for (glob, excludes) in globs.iter().rev() {
+                if glob.matches(path)? {
+                    return Some(if *excludes { Match::Ignore(()) } else { Match::Whitelist(()) });
+                }
+            }
+            let is_needed = !is_folder && self.globs.num_whitelists() > 0;
+            Some(if is_needed { Match::Ignore(()) } else { Match::None })
+        };
+        let slowly = || self.globs.matched(under(&self.target, path), is_folder).map(drop);
+        self.quick_globs.as_deref().and_then(quickly).unwrap_or_else(slowly)
+    }
+
+    #[inline]
+    fn match_types(&self, path: &[u8], is_folder: bool) -> Match<()> {
+        if is_folder || self.types.is_empty() {
+            return Match::None;
+        }
+        match self.quick_types.as_ref().and_then(|types| types.matches(path)) {
+            Some(true) => Match::Whitelist(()),
+            Some(false) => Match::Ignore(()),
+            None => self.types.matched(under(Path::new(""), split_name(path).1), false).map(drop),
+        }
+    }
+
+    fn is_hidden(&self, path: &[u8]) -> bool {
         let has_attribute =
             || has_hidden_attribute(&under(&self.rules.base.join(&self.target), path));
-        name.starts_with(b".") || (cfg!(windows) && has_attribute())
+        split_name(path).1.starts_with(b".") || (cfg!(windows) && has_attribute())
     }
 
     /// The rules that are ours, not the `ignore` crate's.
+    #[inline]
     fn is_in_reach(&self, path: &[u8], is_folder: bool) -> bool {
-        let is_before_start = path_order(path, &self.from).is_lt()
+        let is_before_start = !self.from.is_empty()
+            && path_order(path, &self.from).is_lt()
             && !(is_folder && below(&self.from, path).is_some());
         let is_too_deep = self.rules.max_depth.is_some_and(|max| depth(path) > max);
-        let is_git = self.rules.skip_git_folder && split_name(path).1 == b".git";
+        let is_git = self.rules.skip_git_folder
+            && matches!(path.strip_suffix(b".git"), Some([] | [.., b'/']));
         !(is_before_start || is_too_deep || is_git || self.rules.excludes.hide(path, is_folder))
     }
 
@@ -195,6 +229,42 @@ fn globs(rules: &FileRules) -> Result<Override, ignore::Error> {
         builder.case_insensitive(glob.ignore_case)?.add(&glob.text)?;
     }
     builder.build()
+}
+
+fn quick_globs(rules: &FileRules, target: &Path) -> Option<Arc<[(QuickGlob, bool)]>> {
+    if rules.globs.is_empty() || !rules.base.is_absolute() {
+        return None;
+    }
+    // Globs see the target as it is spelled, so only plain spellings will do.
+    let (target, base) = (slashed(target), slashed(&rules.base));
+    let folder = match &*target {
+        b"." => b"",
+        target => below(target, &base).or(target.strip_prefix(b"./")).unwrap_or(target),
+    };
+    let is_odd = |name: &[u8]| matches!(name, b"" | b"." | b"..") || name.ends_with(b":");
+    if !folder.is_empty() && folder.split(|&byte| byte == b'/').any(is_odd) {
+        return None;
+    }
+    let compile = |glob: &Glob| {
+        let excluded = glob.text.strip_prefix('!');
+        let quick = QuickGlob::new(&[excluded.unwrap_or(&glob.text)], folder)?;
+        (!glob.ignore_case).then_some((quick, excluded.is_some()))
+    };
+    rules.globs.iter().map(compile).collect()
+}
+
+fn quick_types(rules: &FileRules, types: &Types) -> Option<QuickGlob> {
+    if rules.types.is_empty() || !rules.types_not.is_empty() {
+        return None;
+    }
+    let mut globs = Vec::new();
+    for name in &rules.types {
+        let definition = types.definitions().iter().find(|known| known.name() == name)?;
+        globs.extend(definition.globs().iter().map(String::as_str));
+    }
+    // A type is matched against the name alone.
+    globs.retain(|glob| !glob.contains('/'));
+    QuickGlob::new(&globs, b"")
 }
 
 fn types(rules: &FileRules) -> Result<Types, ignore::Error> {

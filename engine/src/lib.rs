@@ -9,7 +9,9 @@ mod catalog;
 mod excludes;
 mod filter;
 mod folder;
+mod glob;
 mod index;
+mod listing;
 mod ordered;
 mod path;
 mod pattern;
@@ -24,7 +26,8 @@ mod tree;
 pub use candidate::{Candidate, Extent};
 pub use catalog::Generation;
 pub use excludes::Excludes;
-pub use index::remove_saved_index;
+pub use index::{remove_saved_index, saved_index_bytes};
+pub use listing::{ListRequest, ListRow, Listing};
 pub use path::{RelPath, path_order};
 pub use pattern::Literals;
 pub use query::{
@@ -36,7 +39,7 @@ pub use search::{
     Cancel, Detail, EARLY_BYTES, FileSummary, Flow, Line, Problem, Search, Sink, Spans,
 };
 pub use source::{SourceLines, decoded, read_lines};
-pub use stamp::FileId;
+pub use stamp::{FileId, link_count};
 pub use tree::{
     Census, IndexFacts, Manifest, ManifestQuery, Nomination, ScanReason, Tree, TreeOptions,
     TreeStatus,

@@ -104,8 +104,9 @@ pub(crate) fn entries_within<'m, V>(
 }
 
 /// Splits a path into its folder and its last name.
+#[inline]
 pub(crate) fn split_name(path: &[u8]) -> (&[u8], &[u8]) {
-    path.rsplit_once_str("/").unwrap_or((b"", path))
+    memchr::memrchr(b'/', path).map_or((b"", path), |slash| (&path[..slash], &path[slash + 1..]))
 }
 
 /// `base` joined with a relative path, with no trailing separator when that is empty.

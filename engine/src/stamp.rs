@@ -63,6 +63,11 @@ impl FileId {
     }
 }
 
+/// How many names the file has. One that cannot be asked has one.
+pub fn link_count(path: &Path) -> u64 {
+    Stat::of_path(path).map_or(1, |stat| stat.links().max(1))
+}
+
 /// A file's metadata, with its identity and change time on every system.
 pub(crate) struct Stat {
     metadata: Metadata,
@@ -71,6 +76,8 @@ pub(crate) struct Stat {
     /// In units of 100 ns since 1601.
     #[cfg(windows)]
     changed: u64,
+    #[cfg(windows)]
+    links: u64,
 }
 
 impl Deref for Stat {
@@ -112,6 +119,10 @@ mod system {
 
         pub(crate) fn id(&self) -> FileId {
             FileId(self.dev(), self.ino())
+        }
+
+        pub(super) fn links(&self) -> u64 {
+            self.nlink()
         }
 
         pub(super) fn fields(&self) -> [i64; 6] {
@@ -171,6 +182,7 @@ mod system {
                 metadata,
                 id: FileId(names.dwVolumeSerialNumber.into(), index),
                 changed: changed as u64,
+                links: names.nNumberOfLinks.into(),
             })
         }
 
@@ -200,6 +212,10 @@ mod system {
 
         pub(crate) fn id(&self) -> FileId {
             self.id
+        }
+
+        pub(super) fn links(&self) -> u64 {
+            self.links
         }
 
         pub(super) fn fields(&self) -> [u64; 4] {

@@ -36,7 +36,7 @@ fn the_handshake_gives_instructions_and_tools_and_indexes_nothing() {
     let names: Vec<&Value> = tools.as_array().unwrap().iter().map(|tool| &tool["name"]).collect();
     assert_eq!(
         json!(names),
-        json!(["tgrep_search", "tgrep_index", "tgrep_status", "get_source", "batch"])
+        json!(["tgrep_search", "tgrep_index", "tgrep_status", "list_files", "get_source", "batch"])
     );
     let schema = &tools[0]["inputSchema"];
     assert_eq!(

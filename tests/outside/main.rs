@@ -14,3 +14,4 @@ mod ripgrep;
 mod system;
 mod systemd;
 mod tgrep;
+mod worktrees;

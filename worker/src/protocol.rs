@@ -4,7 +4,9 @@ use std::ffi::OsString;
 use std::time::Duration;
 
 use serde::{Deserialize, Serialize};
-use tgrepd_engine::{Generation, Manifest, ManifestQuery, QueryError, ScanReason, TreeStatus};
+use tgrepd_engine::{
+    Generation, ListRequest, Listing, Manifest, ManifestQuery, QueryError, ScanReason, TreeStatus,
+};
 
 use crate::page::{Page, PageRequest};
 
@@ -22,6 +24,7 @@ pub enum Job {
         rebuild: bool,
     },
     Page(Scope, Box<PageRequest>),
+    List(Scope, Box<ListRequest>),
     /// Takes an encoded query, as the command line sent it.
     Nominate(Scope, #[serde(with = "serde_bytes")] Vec<u8>),
     Manifest(ManifestQuery),
@@ -90,6 +93,7 @@ pub enum Answer {
     Generation(Generation),
     Tgrep(Result<TgrepState, String>),
     Page(Route, Page),
+    Listing(Route, Listing),
     /// Git's global ignore file as the worker sees it, the census, and then each candidate, encoded.
     /// `None` for a scan.
     Nominated(Route, #[serde(with = "serde_bytes")] Option<Vec<u8>>),

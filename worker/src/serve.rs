@@ -34,6 +34,7 @@ struct Worker {
 pub fn run(
     root: PathBuf,
     store: PathBuf,
+    sibling_stores: Vec<PathBuf>,
     build_queue: PathBuf,
     max_watches: usize,
 ) -> io::Result<()> {
@@ -45,7 +46,7 @@ pub fn run(
         std::process::exit(101);
     }));
     let worker = Worker {
-        tree: Tree::open(root, TreeOptions { store, build_queue, max_watches }),
+        tree: Tree::open(root, TreeOptions { store, sibling_stores, build_queue, max_watches }),
         tgrep: Tgrep::default(),
         input: Mutex::new(io::stdin()),
         output: Mutex::new(unbuffered_stdout()?),
@@ -126,6 +127,12 @@ impl Worker {
                 let search = request.compile(cancel.clone())?;
                 let (route, nomination) = self.nominate(&scope, &request.query, cancel)?;
                 Answer::Page(route, request.fill(&search, nomination))
+            }
+            Job::List(scope, request) => {
+                let folder = RelPath::new(&scope.folder);
+                let (listing, scanned_because) =
+                    self.tree.list(&request, &folder, scope.max_age, cancel)?;
+                Answer::Listing(Route { scanned_because, tgrep: TgrepUse::NotAsked }, listing)
             }
             Job::Nominate(scope, query) => match codec::decode(&mut &query[..]) {
                 Ok(query) => {

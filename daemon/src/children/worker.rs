@@ -58,6 +58,7 @@ impl Program for Worker {
             &self.install.home.build_queue_file(),
         ]);
         command.arg(self.max_watches.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped());
+        command.args(cache::sibling_indexes(&self.cache_folder, &self.root));
         // Never inside the root, where it would keep a worktree from being removed.
         command.current_dir(self.root.ancestors().last().unwrap_or(Path::new("/")));
         Ok(command)

@@ -4,6 +4,7 @@ mod across;
 mod batch;
 mod call;
 mod cursor;
+mod files;
 mod index;
 mod place;
 mod repos;
@@ -35,6 +36,7 @@ pub(crate) static ALL: &[Tool] = &[
     Tool::of::<search::Search>(),
     Tool::of::<index::Index>(),
     Tool::of::<status::Status>(),
+    Tool::of::<files::ListFiles>(),
     Tool::of::<source::GetSource>(),
     Tool::of::<batch::Batch>(),
     Tool::of::<repos::Open>(),

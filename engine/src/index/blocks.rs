@@ -7,13 +7,13 @@ use std::time::SystemTime;
 use bstr::ByteSlice;
 use encoding_rs_io::DecodeReaderBytesBuilder;
 use memchr::{memchr, memchr_iter};
-use xxhash_rust::xxh3::Xxh3Default;
 
 use super::grams::{ASCII_TWINS, GRAM_ROWS};
 use super::plan::MAX_SPAN;
 use super::segment::{FileRecord, Group, Piece, Tables};
 use super::signature::{BINARY_ROW, LATE_BINARY_ROW, ROWS, Signature, UNUSUAL_ROW};
-use crate::folder::{self, Folder};
+use super::verify::Hashing;
+use crate::folder::Folder;
 use crate::search::{Cancel, READ_BUFFER};
 use crate::stamp::{Stamp, Stat};
 
@@ -29,7 +29,7 @@ const MAX_BLOCK_FILES: usize = 8;
 const MAX_LINE: usize = 8 << 10;
 const MIN_STEP: usize = 2 * MAX_SPAN;
 const MAX_STEP: usize = 4 << 10;
-const BUFFER_BYTES: usize = 128 << 10;
+pub(super) const BUFFER_BYTES: usize = 128 << 10;
 const BYTE_ORDER_MARKS: [&[u8]; 3] = [b"\xEF\xBB\xBF", b"\xFF\xFE", b"\xFE\xFF"];
 
 pub(super) struct BlockCutter<'a> {
@@ -136,8 +136,8 @@ impl<'a> BlockCutter<'a> {
         buffer: &mut [u8],
         record: &mut FileRecord,
     ) -> io::Result<()> {
-        // The size spares the read that only finds the end. A later write raises its own event.
-        let mut raw = file.take(record.size);
+        // A write beyond this size raises its own event.
+        let mut raw = Hashing::new(file, record.size);
         let filled = fill(&mut raw, buffer)?;
         let start = &buffer[..filled];
         if BYTE_ORDER_MARKS.iter().any(|mark| start.starts_with(mark)) {
@@ -150,37 +150,34 @@ impl<'a> BlockCutter<'a> {
                 .utf8_passthru(true)
                 .strip_bom(false)
                 .bom_override(true)
-                .build(io::Cursor::new(start.to_vec()).chain(raw));
+                .build(io::Cursor::new(start.to_vec()).chain(&mut raw));
             let filled = fill(&mut decoded, buffer)?;
-            return self.read_text(&mut decoded, buffer, filled, record).map(drop);
-        }
-        // The matcher reads three bytes, to look for a mark, and then a buffer. It searches no
-        // line of a read that has a NUL.
-        let first_reads = &start[..filled.min(READ_BUFFER as usize)];
-        if memchr(0, first_reads).is_some() && !start[..filled.min(3)].contains(&b'\n') {
+            self.read_text(&mut decoded, buffer, filled, record)?;
+        } else if is_binary_from_start(start) {
             record.flags |= FileRecord::WHOLE | FileRecord::NO_TEXT;
             self.signature.set(BINARY_ROW);
+            record.content_hash = raw.so_far();
             return Ok(());
+        } else {
+            self.read_text(&mut raw, buffer, filled, record)?;
         }
-        record.content_hash = self.read_text(&mut raw, buffer, filled, record)?;
+        record.content_hash = raw.finish(buffer, self.cancel)?;
         Ok(())
     }
 
     /// Indexes the `filled` bytes in `buffer` and the rest of `input`, up to the first NUL.
-    /// Returns the hash of the text, or 0 if it has a NUL.
     fn read_text(
         &mut self,
         input: &mut dyn Read,
         buffer: &mut [u8],
         mut filled: usize,
         record: &mut FileRecord,
-    ) -> io::Result<u64> {
-        let (mut position, mut hash, mut kept) = (Position::default(), Xxh3Default::new(), 0);
+    ) -> io::Result<()> {
+        let (mut position, mut kept) = (Position::default(), 0);
         loop {
             if self.cancel.is_cancelled() {
                 return Err(io::ErrorKind::Interrupted.into());
             }
-            hash.update(&buffer[kept..filled]);
             if let Some(nul) = memchr(0, &buffer[kept..filled]) {
                 self.add_text(&buffer[..kept + nul], true, &mut position, record);
                 record.flags |= FileRecord::WHOLE;
@@ -188,12 +185,12 @@ impl<'a> BlockCutter<'a> {
                 if position.offset >= READ_BUFFER {
                     self.signature.set(LATE_BINARY_ROW);
                 }
-                return Ok(0);
+                return Ok(());
             }
             let is_last = filled < buffer.len();
             let used = self.add_text(&buffer[..filled], is_last, &mut position, record);
             if is_last {
-                return Ok(hash.digest());
+                return Ok(());
             }
             buffer.copy_within(used..filled, 0);
             kept = filled - used;
@@ -289,14 +286,11 @@ impl<'a> BlockCutter<'a> {
     }
 }
 
-/// The hash that [`BlockCutter`] records for a file with this content.
-pub(super) fn content_hash(file: &File) -> io::Result<u64> {
-    let (mut hash, mut buffer, mut offset) = (Xxh3Default::new(), vec![0; BUFFER_BYTES], 0);
-    while let read @ 1.. = folder::read_at(file, &mut buffer, offset)? {
-        hash.update(&buffer[..read]);
-        offset += read as u64;
-    }
-    Ok(hash.digest())
+/// The matcher reads three bytes, to look for a mark, and then a buffer. It searches no line of a
+/// read that has a NUL.
+fn is_binary_from_start(start: &[u8]) -> bool {
+    let first = |bytes: usize| &start[..start.len().min(bytes)];
+    memchr(0, first(READ_BUFFER as usize)).is_some() && !first(3).contains(&b'\n')
 }
 
 /// Reads until `buffer` is full or the input ends.

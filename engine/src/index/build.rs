@@ -32,6 +32,10 @@ impl BuildProgress {
         self.total.store(total, Ordering::Relaxed);
     }
 
+    pub(super) fn advance(&self, bytes: u64) {
+        self.done.fetch_add(bytes, Ordering::Relaxed);
+    }
+
     /// How much is done, and of how much.
     pub(crate) fn get(&self) -> (u64, u64) {
         (self.done.load(Ordering::Relaxed), self.total.load(Ordering::Relaxed))
@@ -76,7 +80,7 @@ impl Build<'_> {
             |cutter, job, _| {
                 for (path, size) in job.iter().take_while(|_| !self.cancel.is_cancelled()) {
                     cutter.add_file(path.as_bytes());
-                    self.progress.done.fetch_add(*size, Ordering::Relaxed);
+                    self.progress.advance(*size);
                 }
                 cutter.finish()
             },
@@ -89,6 +93,6 @@ impl Build<'_> {
             },
         );
         written?;
-        writer.finish()
+        writer.finish(self.root)
     }
 }

@@ -26,7 +26,7 @@ fn damage_is_detected_and_even_without_the_checksum_is_harmless_to_the_reader() 
     query.pattern.alternatives = vec!["[a-z]{4}.*[a-z]".into()];
 
     // The tables follow the one word of each row, and the row counts follow them.
-    let (tables, footer) = (8 * ROWS..valid.len() - 4 * ROWS - 48, valid.len() - 52..valid.len());
+    let (tables, footer) = (8 * ROWS..valid.len() - 4 * ROWS - 56, valid.len() - 60..valid.len());
     let mut opened = 0;
     for round in 0..6000 {
         let mut bytes = valid.clone();

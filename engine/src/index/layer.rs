@@ -2,17 +2,16 @@
 
 use std::iter;
 use std::sync::Arc;
-use std::time::SystemTime;
 
-use super::blocks;
 use super::plan::Plan;
 use super::segment::{FileRecord, Segment};
 use super::select::{Blocks, Needs};
 use crate::candidate::{Candidate, Extent};
-use crate::folder::Folder;
+use crate::catalog::Catalog;
+use crate::listing::Letters;
 use crate::path::RelPath;
 use crate::query::Query;
-use crate::stamp::{Stamp, Stat};
+use crate::stamp::Stamp;
 
 /// Cheap to clone. A clone is a snapshot that later changes do not affect.
 #[derive(Clone)]
@@ -28,6 +27,35 @@ impl Layer {
     pub(super) fn new(segment: Segment) -> Layer {
         let stamps = Arc::new(vec![None; segment.files().len()]);
         Layer { segment: Arc::new(segment), stamps, live_bytes: 0 }
+    }
+
+    /// Only for the root that built the segment: the stamps in it say nothing of another's files.
+    pub(crate) fn as_built(segment: Segment) -> Layer {
+        let stamps = segment.files().iter().map(|record| Some(record.stamp)).collect();
+        Layer::with_stamps(Arc::new(segment), stamps)
+    }
+
+    /// Keeps the files that the catalog has with the same size. They are yet to be verified.
+    pub(crate) fn alike_in_size(segment: Segment, catalog: &Catalog) -> Layer {
+        let mut stamps = vec![None; segment.files().len()];
+        for (file, (_, state)) in segment.beside(catalog).filter_map(|pair| pair.both()) {
+            stamps[file] = (segment.files()[file].size == state.size).then_some(Stamp::UNSURE);
+        }
+        Layer::with_stamps(Arc::new(segment), stamps)
+    }
+
+    pub(super) fn with_stamps(segment: Arc<Segment>, stamps: Vec<Option<Stamp>>) -> Layer {
+        let live = segment.files().iter().zip(&stamps).filter(|(_, stamp)| stamp.is_some());
+        let live_bytes = live.map(|(record, _)| record.size).sum();
+        Layer { segment, stamps: Arc::new(stamps), live_bytes }
+    }
+
+    pub(crate) fn size(&self) -> u64 {
+        self.segment.size()
+    }
+
+    pub(super) fn is_mostly_dead(&self) -> bool {
+        self.live_bytes < self.segment.text_bytes / 2
     }
 
     pub(super) fn set(&mut self, file: usize, stamp: Option<Stamp>) {
@@ -70,18 +98,17 @@ impl Layer {
         live.map(|(file, record)| (RelPath::new(self.segment.path(file)), record.size))
     }
 
-    /// The stamp of a file whose content is, or is again, the one that was indexed.
-    pub(crate) fn recognize(&self, root: &Folder, path: &RelPath, size: u64) -> Option<Stamp> {
-        let record = &self.segment.files()[self.segment.find(path.as_bytes())?];
-        if record.size != size || record.content_hash == 0 {
-            return None;
-        }
-        let now = SystemTime::now();
-        let file = root.open(path.as_bytes(), false).ok()?;
-        let metadata = Stat::of_file(&file).ok().filter(|metadata| metadata.is_file())?;
-        let is_same =
-            metadata.len() == size && blocks::content_hash(&file).ok()? == record.content_hash;
-        is_same.then(|| Stamp::settled(&metadata, now))
+    /// The root-relative paths of the live files below `folder` that have all of `letters`.
+    pub(super) fn paths_within<'a>(
+        &'a self,
+        folder: &RelPath,
+        letters: Letters,
+    ) -> impl Iterator<Item = &'a [u8]> + use<'a> {
+        let (stamps, path) = (&self.stamps[..], self.segment.path_reader());
+        let present = (!letters.is_empty()).then(|| self.segment.letters());
+        let files = self.segment.files_within(folder.as_bytes(), folder.as_bytes());
+        let has_letters = move |file: &usize| present.is_none_or(|all| all[*file].has_all(letters));
+        files.filter(has_letters).filter(|file| stamps[*file].is_some()).map(path)
     }
 
     /// The live files below `folder` that may match, with root-relative paths, and how many

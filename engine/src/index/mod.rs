@@ -12,12 +12,16 @@ mod grams;
 mod layer;
 mod plan;
 mod saved;
+mod saved_stamps;
 mod segment;
 mod select;
 mod shape;
 mod signature;
+mod verify;
 
 use std::collections::BTreeMap;
+use std::io;
+use std::path::Path;
 use std::sync::Arc;
 
 use itertools::{EitherOrBoth, Itertools};
@@ -25,12 +29,14 @@ use itertools::{EitherOrBoth, Itertools};
 pub(crate) use self::build::BuildProgress;
 pub(crate) use self::grams::ASCII_TWINS;
 pub(crate) use self::layer::Layer;
-pub use self::saved::remove_saved_index;
+pub use self::saved::{remove_saved_index, saved_index_bytes};
 pub(crate) use self::{build::Build, plan::Plan, saved::SavedFile, segment::Segment};
 use crate::candidate::{Candidate, Extent};
-use crate::catalog::{Catalog, Generation};
+use crate::catalog::{Catalog, FileState, Generation};
+use crate::listing::Letters;
 use crate::path::{RelPath, entries_within, path_order};
 use crate::query::Query;
+use crate::search::Cancel;
 use crate::stamp::Stamp;
 
 /// Pending files that cost a search less than this are left as they are.
@@ -60,34 +66,33 @@ pub(crate) enum Upkeep {
     Base,
 }
 
+impl Segment {
+    /// Its files and the catalog's, paired by path.
+    fn beside<'a>(
+        &'a self,
+        catalog: &'a Catalog,
+    ) -> impl Iterator<Item = EitherOrBoth<usize, (&'a RelPath, &'a FileState)>> {
+        let by_path =
+            |file: &usize, (path, _): &(&RelPath, _)| path_order(self.path(*file), path.as_bytes());
+        (0..self.files().len()).merge_join_by(catalog.files(), by_path)
+    }
+}
+
 impl Index {
-    /// Starts from a segment whose files were read after the generation `read_after`. For one
+    /// Starts from a layer whose live files were read after the generation `read_after`. For one
     /// from an earlier process that is `None`, and stamps decide which files are unchanged.
-    pub(crate) fn new(
-        segment: Segment,
-        catalog: &Catalog,
-        read_after: Option<Generation>,
-    ) -> Index {
-        let mut base = Layer::new(segment);
+    pub(crate) fn new(mut base: Layer, catalog: &Catalog, read_after: Option<Generation>) -> Index {
         let (segment, mut pending) = (Arc::clone(&base.segment), Vec::new());
-        let indexed = segment.files().iter().enumerate();
-        let by_path = |(file, _): &(usize, _), (path, _): &(&RelPath, _)| {
-            path_order(segment.path(*file), path.as_bytes())
-        };
-        for pair in indexed.merge_join_by(catalog.files(), by_path) {
-            match pair {
-                EitherOrBoth::Both((file, record), (_, state))
-                    if read_after.map_or(record.stamp.vouches_for(state.stamp), |read| {
-                        state.changed <= read
-                    }) =>
-                {
-                    base.set(file, Some(record.stamp));
-                }
-                EitherOrBoth::Both(_, (path, state)) | EitherOrBoth::Right((path, state)) => {
-                    pending.push((path.clone(), state.size));
-                }
-                EitherOrBoth::Left(_) => {}
+        for pair in segment.beside(catalog) {
+            if let EitherOrBoth::Both(file, (_, state)) = pair
+                && let Some(stamp) = base.stamps[file]
+                && read_after.map_or(stamp.vouches_for(state.stamp), |read| state.changed <= read)
+            {
+                continue;
             }
+            let (file, listed) = pair.left_and_right();
+            file.into_iter().for_each(|file| base.set(file, None));
+            pending.extend(listed.map(|(path, state)| (path.clone(), state.size)));
         }
         let pending = Arc::new(pending.into_iter().collect());
         Index { base, overlay: None, pending, generation: catalog.generation() }
@@ -122,10 +127,8 @@ impl Index {
     }
 
     pub(crate) fn upkeep(&self) -> Option<Upkeep> {
-        let base = &self.base;
         let is_slow = self.pending_cost() > TOLERATED_PENDING_BYTES;
-        let is_mostly_dead = base.live_bytes < base.segment.text_bytes / 2;
-        match (is_slow, is_mostly_dead) {
+        match (is_slow, self.base.is_mostly_dead()) {
             (true, _) => Some(Upkeep::Overlay),
             (false, true) => Some(Upkeep::Base),
             (false, false) => None,
@@ -135,6 +138,11 @@ impl Index {
     /// Whether so much lies outside the base that it is better to rebuild that.
     pub(crate) fn has_outgrown_base(&self) -> bool {
         self.text_bytes() - self.base.live_bytes > self.base.live_bytes / REBUILD_SHARE
+    }
+
+    /// Whether the base has enough of the root, and the root of the base, to be worth keeping.
+    pub(crate) fn suits_base(&self) -> bool {
+        !self.has_outgrown_base() && !self.base.is_mostly_dead()
     }
 
     fn pending_cost(&self) -> u64 {
@@ -157,6 +165,24 @@ impl Index {
     /// The files that a new overlay must hold, in path order.
     pub(crate) fn unbased_files(&self) -> impl Iterator<Item = (RelPath, u64)> {
         self.overlay.iter().flat_map(Layer::live_files).merge(self.pending_files())
+    }
+
+    /// The pending files whose content is again the base's, each with its stamp.
+    pub(crate) fn unchanged_pending_files(
+        &self,
+        root: &Path,
+        cancel: &Cancel,
+    ) -> io::Result<Vec<(Stamp, RelPath)>> {
+        let segment = &self.base.segment;
+        let alike = self.pending.iter().filter_map(|(path, size)| {
+            segment.find(path.as_bytes()).filter(|&file| segment.files()[file].size == *size)
+        });
+        let known =
+            segment.recognize(root, &alike.collect_vec(), &BuildProgress::default(), cancel)?;
+        Ok(known
+            .into_iter()
+            .map(|(file, stamp)| (stamp, RelPath::new(segment.path(file))))
+            .collect())
     }
 
     /// Lets the base answer again for a pending file that turned out to have its old content.
@@ -195,8 +221,27 @@ impl Index {
         self.layers().map(|layer| layer.live_bytes).chain(self.pending.values().copied()).sum()
     }
 
-    pub(crate) fn size(&self) -> u64 {
-        self.layers().map(|layer| layer.segment.size()).sum()
+    pub(crate) fn overlay_size(&self) -> u64 {
+        self.overlay.as_ref().map_or(0, Layer::size)
+    }
+
+    /// The files below `folder` that are `wanted`, in path order and relative to it. Those that
+    /// lack some of `letters` may be left out. No path is copied.
+    pub(crate) fn paths_below<'a>(
+        &'a self,
+        folder: &RelPath,
+        letters: Letters,
+        mut wanted: impl FnMut(&[u8]) -> bool,
+    ) -> impl Iterator<Item = &'a [u8]> {
+        let in_order = |a: &&[u8], b: &&[u8]| path_order(a, b).is_le();
+        let skipped = folder.as_bytes().len() + usize::from(!folder.is_root());
+        let relative = move |path: &'a [u8]| path.get(skipped..);
+        let pending = entries_within(&self.pending, folder).map(|(path, _)| path.as_bytes());
+        let overlay = self.overlay.iter().flat_map(|layer| layer.paths_within(folder, letters));
+        let changed = overlay.merge_by(pending, in_order).filter_map(relative);
+        let changed = changed.filter(|path| wanted(path)).collect_vec();
+        let base = self.base.paths_within(folder, letters).filter_map(relative);
+        base.filter(move |path| wanted(path)).merge_by(changed, in_order)
     }
 
     /// All files below `folder`, in path order and with root-relative paths, each with the bytes

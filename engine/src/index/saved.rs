@@ -1,5 +1,8 @@
 //! The file in which a root's base segment is kept.
 //!
+//! Work trees share one by hard links. It is never written again, only replaced, so each of them
+//! can replace or delete its own name without the others noticing.
+//!
 //! Windows neither deletes nor replaces a file that is mapped, but it renames one. So an index
 //! that searches still use is retired under another name, and deleted once they have let go.
 
@@ -9,7 +12,9 @@ use std::path::Path;
 use std::time::{SystemTime, UNIX_EPOCH};
 
 use super::build::Build;
-use super::segment::Segment;
+use super::saved_stamps::stamps_file;
+use super::segment::{Segment, origin, saved_origin};
+use crate::stamp::link_count;
 
 const PARTIAL: &str = "partial";
 const RETIRED: &str = "retired-";
@@ -18,7 +23,16 @@ const RETIRED: &str = "retired-";
 pub fn remove_saved_index(path: &Path) {
     vacate(path);
     vacate(&path.with_extension(PARTIAL));
+    let _ = fs::remove_file(stamps_file(path));
     SavedFile::remove_retired(path);
+}
+
+/// The disk that the index at `path` costs `root`. A shared base counts for the root that built it.
+pub fn saved_index_bytes(path: &Path, root: &Path) -> u64 {
+    let len = |path: &Path| path.metadata().map_or(0, |file| file.len());
+    let built_by = || saved_origin(&File::open(path).ok()?);
+    let is_borrowed = link_count(path) > 1 && built_by() != Some(origin(root));
+    len(&stamps_file(path)) + if is_borrowed { 0 } else { len(path) }
 }
 
 fn vacate(path: &Path) {
@@ -42,6 +56,13 @@ impl SavedFile {
         SavedFile::map(File::open(path)?, true)
     }
 
+    /// Makes `path` another name for the index at `sibling`, if that is sound.
+    pub(crate) fn link(sibling: &Path, path: &Path) -> io::Result<(Segment, SavedFile)> {
+        vacate(path);
+        fs::hard_link(sibling, path)?;
+        SavedFile::load(path).inspect_err(|_| vacate(path))
+    }
+
     /// Builds beside `path` and then takes its place. There is no `fsync`: the checksum catches
     /// what a power cut leaves, and the index can always be built again.
     pub(crate) fn build(path: &Path, build: &Build) -> io::Result<(Segment, SavedFile)> {
@@ -63,6 +84,7 @@ impl SavedFile {
             file.set_modified(SystemTime::now())?;
             // Renaming over a file makes ext4 write the new one out at once.
             vacate(path);
+            let _ = fs::remove_file(stamps_file(path));
             fs::rename(&partial, path)?;
             SavedFile::map(file, false)
         });
@@ -86,6 +108,7 @@ impl SavedFile {
         Ok((segment, SavedFile { file, len: metadata.len(), written: metadata.modified()? }))
     }
 
+    /// The change time is left out: a sibling that links to the file, or lets go of it, moves that.
     pub(crate) fn is_untouched(&self) -> bool {
         let is_same =
             |now: fs::Metadata| now.len() == self.len && now.modified().ok() == Some(self.written);

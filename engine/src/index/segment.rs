@@ -11,26 +11,32 @@
 use std::fs::File;
 use std::io::{self, Write};
 use std::ops::Range;
+use std::path::Path;
+use std::sync::OnceLock;
 
 use bytemuck::{Pod, Zeroable};
 use memmap2::{Mmap, MmapMut};
 use xxhash_rust::xxh3::{Xxh3, xxh3_64};
 
 use super::signature::ROWS;
+use crate::folder;
+use crate::listing::Letters;
 use crate::path::{below, path_order};
 use crate::stamp::Stamp;
 
 /// Changes with the layout or the hashing. Its byte order shows the machine's too.
-const FORMAT: u64 = u64::from_be_bytes(*b"tgrepd\0\x03");
+const FORMAT: u64 = u64::from_be_bytes(*b"tgrepd\0\x04");
 /// Words in one row of a stripe. A word has a bit for each of 64 blocks.
 pub(super) const STRIPE_WORDS: usize = 256;
 
 #[derive(Clone, Copy, Pod, Zeroable)]
 #[repr(C)]
 pub(super) struct FileRecord {
+    /// In the root that built the segment.
     pub(super) stamp: Stamp,
     pub(super) size: u64,
-    /// Of the whole content, or 0 if not all of it was read.
+    /// Of the whole content, or 0 if it could not be read. With [`FileRecord::NO_TEXT`], of only
+    /// the first buffer, since nothing else of it was indexed.
     pub(super) content_hash: u64,
     pub(super) path_end: u64,
     pub(super) pieces_end: u32,
@@ -70,7 +76,21 @@ struct Footer {
     files: u64,
     pieces: u64,
     path_bytes: u64,
+    origin: u64,
     format: u64,
+}
+
+/// Names the root that built a segment.
+pub(super) fn origin(root: &Path) -> u64 {
+    xxh3_64(root.as_os_str().as_encoded_bytes())
+}
+
+/// The [`origin`] of a saved segment, without mapping it.
+pub(super) fn saved_origin(file: &File) -> Option<u64> {
+    let mut footer = Footer::zeroed();
+    let start = file.metadata().ok()?.len().checked_sub(size_of::<(Footer, u64)>() as u64)?;
+    folder::read_at(file, bytemuck::bytes_of_mut(&mut footer), start).ok()?;
+    (footer.format == FORMAT).then_some(footer.origin)
 }
 
 /// Everything but the signatures.
@@ -153,7 +173,7 @@ impl<W: Write> SegmentWriter<W> {
         self.out.write_all(bytes)
     }
 
-    pub(super) fn finish(mut self) -> io::Result<W> {
+    pub(super) fn finish(mut self, root: &Path) -> io::Result<W> {
         self.write_stripe()?;
         let Tables { files, pieces, paths } = std::mem::take(&mut self.tables);
         let mut block_starts = Vec::with_capacity(64 * self.words + 1);
@@ -172,6 +192,7 @@ impl<W: Write> SegmentWriter<W> {
             files: files.len() as u64,
             pieces: pieces.len() as u64,
             path_bytes: paths.len() as u64,
+            origin: origin(root),
             format: FORMAT,
         }])?;
         self.out.write_all(&self.checksum.digest().to_ne_bytes())?;
@@ -190,6 +211,10 @@ pub(crate) struct Segment {
     /// A bit for each block that holds part of a [`FileRecord::WIDE`] file, if there is any.
     pub(super) wide_blocks: Option<Vec<u64>>,
     pub(super) text_bytes: u64,
+    pub(super) origin: u64,
+    pub(super) checksum: u64,
+    /// Of each path. Worked out when a listing first needs them.
+    letters: OnceLock<Vec<Letters>>,
 }
 
 impl Segment {
@@ -218,7 +243,8 @@ impl Segment {
         if footer.format != FORMAT {
             return Err(invalid("it is damaged or from another version"));
         }
-        if verify && xxh3_64(content) != u64::from_ne_bytes(*checksum) {
+        let checksum = u64::from_ne_bytes(*checksum);
+        if verify && xxh3_64(content) != checksum {
             return Err(invalid("its checksum is wrong"));
         }
         let mut end = 0usize;
@@ -247,6 +273,9 @@ impl Segment {
             paths,
             wide_blocks: None,
             text_bytes: 0,
+            origin: footer.origin,
+            checksum,
+            letters: OnceLock::new(),
         };
         if !segment.is_consistent() {
             return Err(invalid("its tables disagree"));
@@ -314,9 +343,22 @@ impl Segment {
     }
 
     pub(super) fn path(&self, file: usize) -> &[u8] {
-        let files = self.files();
-        let start = file.checked_sub(1).map_or(0, |before| files[before].path_end);
-        &self.bytes[self.paths.clone()][start as usize..files[file].path_end as usize]
+        self.path_reader()(file)
+    }
+
+    /// [`Segment::path`] for many files: it finds the tables only once.
+    pub(super) fn path_reader<'a>(&'a self) -> impl Fn(usize) -> &'a [u8] {
+        let (files, paths) = (self.files(), &self.bytes[self.paths.clone()]);
+        move |file| {
+            let start = file.checked_sub(1).map_or(0, |before| files[before].path_end);
+            &paths[start as usize..files[file].path_end as usize]
+        }
+    }
+
+    pub(super) fn letters(&self) -> &[Letters] {
+        self.letters.get_or_init(|| {
+            (0..self.files().len()).map(self.path_reader()).map(Letters::of).collect()
+        })
     }
 
     pub(super) fn pieces_of(&self, file: usize) -> Range<usize> {

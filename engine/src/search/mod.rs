@@ -16,6 +16,7 @@ use grep_matcher::Matcher;
 use itertools::Either;
 
 pub(crate) use self::reader::READ_BUFFER;
+pub(crate) use self::scan::files_below;
 pub use self::sink::{FileSummary, Flow, Line, Problem, Sink};
 use self::{collector::Output, reader::Reader, sink::Batch};
 use crate::candidate::{Candidate, Extent};
@@ -180,7 +181,7 @@ impl Search {
     ) -> impl Iterator<Item = Result<Candidate, Problem>> + Send {
         candidates.flat_map(|candidate| match candidate.extent {
             Extent::Walk => {
-                let files = scan::files_below(&candidate.path, &self.filter, &self.cancel);
+                let files = files_below(&candidate.path, &self.filter, &self.cancel);
                 Either::Left(Box::new(files))
             }
             _ => Either::Right(iter::once(Ok(candidate))),

@@ -12,7 +12,7 @@ use crate::folder;
 /// A walk does not know sizes. This is typical of source files.
 const ASSUMED_SIZE: u64 = 8 << 10;
 
-pub(super) fn files_below<'a>(
+pub(crate) fn files_below<'a>(
     folder: &[u8],
     filter: &'a Filter,
     cancel: &Cancel,

@@ -1,6 +1,9 @@
 //! One root, with its catalog and index kept up to date.
 
 mod background;
+mod borrow;
+mod gate;
+mod list;
 mod manifest;
 mod nominate;
 mod upkeep;
@@ -19,7 +22,7 @@ use self::nominate::Snapshot;
 pub use self::nominate::{Census, IndexFacts, Nomination, ScanReason};
 use crate::catalog::{Catalog, Generation, Watcher};
 use crate::filter::Filter;
-use crate::index::{BuildProgress, Index, Plan, SavedFile};
+use crate::index::{BuildProgress, Index, Plan, SavedFile, saved_index_bytes};
 use crate::path::RelPath;
 use crate::query::{IgnoreFiles, Query, QueryError};
 use crate::search::Cancel;
@@ -33,6 +36,8 @@ pub struct Tree(Arc<Shared>);
 pub struct TreeOptions {
     /// The file that the index is saved in.
     pub store: PathBuf,
+    /// The stores of the repository's other work trees, to start from if `store` has no index.
+    pub sibling_stores: Vec<PathBuf>,
     /// A file that large builds take turns to lock.
     pub build_queue: PathBuf,
     /// Folders beyond this many are not watched, but listed again for each search.
@@ -80,6 +85,7 @@ pub struct TreeStatus {
     pub building: Option<(u64, u64)>,
     pub files: u64,
     pub text_bytes: u64,
+    /// Without a base that is shared with the root that built it.
     pub index_bytes: u64,
     /// Changed files that are read for every search until they are indexed.
     pub pending_files: u64,
@@ -233,11 +239,15 @@ impl Tree {
         let unsaved =
             state.save_error.as_ref().map(|why| format!("the index could not be saved: {why}"));
         let index = state.index.as_ref();
+        let base_bytes = |index: &Index| match state.saved {
+            Some(_) => saved_index_bytes(&self.0.options.store, &self.0.root),
+            None => index.base().size(),
+        };
         TreeStatus {
             building: (state.phase != Phase::Ready).then(|| self.0.progress.get()),
             files: state.catalog.as_ref().map_or(0, |catalog| catalog.files().len() as u64),
             text_bytes: index.map_or(0, Index::text_bytes),
-            index_bytes: index.map_or(0, Index::size),
+            index_bytes: index.map_or(0, |index| base_bytes(index) + index.overlay_size()),
             pending_files: index.map_or(0, |index| index.pending_files().len() as u64),
             built: state.built,
             watched_folders: watched as u64,

@@ -5,11 +5,12 @@ use std::sync::Arc;
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
+use super::gate::Gate;
 use crate::candidate::{Candidate, Extent};
-use crate::catalog::{Fringe, Outside};
-use crate::filter::{Filter, Verdict, may_be_hidden};
+use crate::catalog::Fringe;
+use crate::filter::Filter;
 use crate::index::{Index, Plan};
-use crate::path::{RelPath, below, entries_within, path_order, split_name};
+use crate::path::{RelPath, path_order};
 use crate::query::{Counting, Query};
 use crate::rules::GlobalIgnore;
 
@@ -85,21 +86,8 @@ impl Snapshot {
     ) -> Nomination {
         let Snapshot { index, fringe, global_ignore } = self;
         let (nominated_bytes, indexed) = index.nominate(plan, query, folder);
-        let mut gate =
-            Gate { filter, fringe: fringe.clone(), folder: folder.clone(), entered: None };
-
-        let outside =
-            if gate.filter.overrides_ignore_files() { &fringe.outside } else { &fringe.unlisted };
-        let unindexed = entries_within(outside, folder).filter_map(|(path, &kind)| {
-            let extent = match kind {
-                Outside::IgnoredFile => Extent::File { size: 0 },
-                Outside::IgnoredFolder | Outside::UnlistedFolder => Extent::Walk,
-                Outside::Link => gate.filter.lists_links().then_some(Extent::Link)?,
-            };
-            let candidate = Candidate { path: path.as_bytes().to_vec(), extent };
-            gate.admit(candidate, kind != Outside::UnlistedFolder)
-        });
-        let unindexed: Vec<Candidate> = unindexed.collect();
+        let mut gate = Gate::new(filter, fringe, folder.clone());
+        let unindexed = gate.unindexed();
         let all_files = || index.files_within(folder, &query.from);
         let counting_gate = (query.counting != Counting::None).then(|| gate.clone());
         let others = query.every_file.then(all_files).into_iter().flatten();
@@ -131,45 +119,4 @@ impl Snapshot {
 
 fn without_match(path: Vec<u8>) -> Candidate {
     Candidate { path, extent: Extent::Nothing }
-}
-
-#[derive(Clone)]
-struct Gate {
-    filter: Filter,
-    fringe: Fringe,
-    /// The target, relative to the root.
-    folder: RelPath,
-    /// The folder of the last candidate, and whether a walk would have entered it.
-    entered: Option<(Vec<u8>, bool)>,
-}
-
-impl Gate {
-    /// Takes a root-relative candidate and gives it back relative to the target, if it is wanted.
-    fn admit(&mut self, mut candidate: Candidate, is_ignored: bool) -> Option<Candidate> {
-        let kept = below(&candidate.path, self.folder.as_bytes())?.len();
-        candidate.path.drain(..candidate.path.len() - kept);
-        let parent = split_name(&candidate.path).0;
-        if self.entered.as_ref().is_none_or(|(last, _)| last != parent) {
-            let ends = memchr::memchr_iter(b'/', &candidate.path);
-            let is_entered =
-                ends.into_iter().all(|end| self.admits(&candidate.path[..end], true, false));
-            self.entered = Some((parent.to_vec(), is_entered));
-        }
-        let is_folder = matches!(candidate.extent, Extent::Walk);
-        let is_entered = self.entered.as_ref().is_some_and(|(_, is_entered)| *is_entered);
-        (is_entered && self.admits(&candidate.path, is_folder, is_ignored)).then_some(candidate)
-    }
-
-    fn admits(&self, path: &[u8], is_folder: bool, is_ignored: bool) -> bool {
-        self.filter.admits(path, is_folder, || {
-            let is_hidden = may_be_hidden(split_name(path).1);
-            if is_ignored {
-                Verdict::Ignored
-            } else if is_hidden && self.fringe.kept.contains_key(&self.folder.join(path)) {
-                Verdict::Kept
-            } else {
-                Verdict::Unmentioned
-            }
-        })
-    }
 }

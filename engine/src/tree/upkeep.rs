@@ -11,8 +11,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use super::{Phase, Shared, State, background};
 use crate::catalog::{Catalog, Generation};
-use crate::folder::Folder;
-use crate::index::{Build, BuildProgress, Index, SavedFile, Segment, Upkeep};
+use crate::index::{Build, BuildProgress, Index, Layer, SavedFile, Segment, Upkeep};
 use crate::path::{RelPath, under};
 use crate::real_path::real_path;
 use crate::stamp::{Stamp, Stat};
@@ -25,6 +24,8 @@ const REST_FACTOR: u32 = 8;
 /// Audits take no more than one part in this many of the time during which a root is searched.
 const AUDIT_FACTOR: u32 = 100;
 pub(super) const MIN_AUDIT_INTERVAL: Duration = Duration::from_secs(1);
+/// A restart reads fewer files again sooner than all stamps are saved.
+const MIN_SAVED_REVIVALS: usize = 100;
 const RETRY: Duration = Duration::from_secs(5);
 /// How long events are left to gather between searches.
 const EVENT_PAUSE: Duration = Duration::from_millis(10);
@@ -32,10 +33,13 @@ const EVENT_WAIT: Duration = Duration::from_secs(30);
 
 impl Shared {
     pub(super) fn run_upkeep(self: Arc<Self>) {
-        self.start();
-        background::return_free_memory();
+        let unverified = self.start();
         let shared = Arc::clone(&self);
         thread::spawn(move || shared.follow_events());
+        if self.state.lock().index.is_none() {
+            self.borrow_base(unverified);
+        }
+        background::return_free_memory();
         let mut rest = SETTLE;
         while let Some(task) = self.next_task(rest) {
             let started = Instant::now();
@@ -62,8 +66,9 @@ impl Shared {
         }
     }
 
-    /// Catches up with what changed while no process was watching.
-    fn start(&self) {
+    /// Catches up with what changed while no process was watching. Returns a saved base for
+    /// which this root has no stamps.
+    fn start(&self) -> Option<(Segment, SavedFile)> {
         let (saved, catalog) = thread::scope(|scope| {
             let saved = scope.spawn(|| SavedFile::load(&self.options.store));
             let own_folder = self.options.store.parent().and_then(|folder| real_path(folder).ok());
@@ -72,12 +77,17 @@ impl Shared {
             let catalog = Catalog::new(&self.root, own_folder, Arc::clone(&self.watcher));
             (saved.join().ok(), catalog)
         });
-        let mut state = self.state.lock();
+        let (mut state, mut unverified) = (self.state.lock(), None);
         match saved {
             Some(Ok((segment, file))) => {
-                state.index = Some(Index::new(segment, &catalog, None));
-                state.built = Some(file.written);
-                state.saved = Some(file);
+                match Layer::restore(segment, &self.options.store, &self.root) {
+                    Ok(base) => {
+                        state.index = Some(Index::new(base, &catalog, None));
+                        state.built = Some(file.written);
+                        state.saved = Some(file);
+                    }
+                    Err(segment) => unverified = Some((*segment, file)),
+                }
             }
             Some(Err(error)) if error.kind() != io::ErrorKind::NotFound => {
                 tracing::warn!(%error, "the saved index is unusable; rebuilding it");
@@ -87,6 +97,7 @@ impl Shared {
         state.catalog = Some(catalog);
         state.phase = if state.index.is_some() { Phase::Ready } else { Phase::Building };
         self.changed.notify_all();
+        unverified
     }
 
     fn follow_events(&self) {
@@ -168,7 +179,7 @@ impl Shared {
         state.phase = if state.builds_asked > ticket { Phase::Building } else { Phase::Ready };
         self.changed.notify_all();
         let (segment, file) = built?;
-        state.index = Some(Index::new(segment, state.catalog(), Some(read_after)));
+        state.index = Some(Index::new(Layer::as_built(segment), state.catalog(), Some(read_after)));
         (state.saved, state.built) = (file, Some(SystemTime::now()));
         drop(state);
         SavedFile::remove_retired(&self.options.store);
@@ -176,7 +187,7 @@ impl Shared {
     }
 
     /// Indexes the pending files.
-    fn tidy(&self) -> io::Result<()> {
+    pub(super) fn tidy(&self) -> io::Result<()> {
         self.revive_unchanged()?;
         let Some((index, read_after)) = self.snapshot() else { return Ok(()) };
         match index.upkeep() {
@@ -202,10 +213,9 @@ impl Shared {
     /// A file that was only touched, or that a branch switch put back, needs no indexing.
     fn revive_unchanged(&self) -> io::Result<()> {
         let Some((index, read_after)) = self.snapshot() else { return Ok(()) };
-        let root = Folder::new(&self.root)?;
-        let recognize = |(path, size)| Some((index.base().recognize(&root, &path, size)?, path));
-        let pending = index.pending_files().take_while(|_| !self.closing.is_cancelled());
-        let unchanged: Vec<(Stamp, RelPath)> = pending.filter_map(recognize).collect();
+        let recognize = || index.unchanged_pending_files(&self.root, &self.closing);
+        let unchanged = background::run(None, 0, recognize)?;
+        let is_worth_saving = unchanged.len() >= MIN_SAVED_REVIVALS;
         drop(index);
         if let State { index: Some(index), catalog: Some(catalog), .. } = &mut *self.state.lock() {
             for (stamp, path) in unchanged {
@@ -214,7 +224,21 @@ impl Shared {
                 }
             }
         }
+        if is_worth_saving {
+            self.save_stamps();
+        }
         Ok(())
+    }
+
+    pub(super) fn save_stamps(&self) {
+        let base = {
+            let state = self.state.lock();
+            state.saved.as_ref().and(state.index.as_ref()).map(|index| index.base().clone())
+        };
+        if let Some(Err(error)) = base.map(|base| base.save_stamps(&self.options.store, &self.root))
+        {
+            tracing::warn!(%error, "the stamps could not be saved, so a restart will read the files");
+        }
     }
 
     fn snapshot(&self) -> Option<(Index, Generation)> {
