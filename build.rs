@@ -6,9 +6,18 @@ use std::time::{SystemTime, UNIX_EPOCH};
 use std::{env, fs};
 
 fn main() {
-    for source in
-        ["Cargo.lock", "src", "client", "daemon", "engine", "proto", "setup", "shell", "worker"]
-    {
+    for source in [
+        "Cargo.lock",
+        "src",
+        "client",
+        "daemon",
+        "engine",
+        "proto",
+        "setup",
+        "shell",
+        "symbols",
+        "worker",
+    ] {
         println!("cargo::rerun-if-changed={source}");
     }
     println!("cargo::rerun-if-env-changed=SOURCE_DATE_EPOCH");

@@ -6,8 +6,13 @@ use std::path::Path;
 
 pub(crate) use system::Folder;
 
+/// Follows no link below `folder`.
+pub fn open_below(folder: &Path, file: &[u8]) -> io::Result<File> {
+    Folder::new(folder)?.open(file, false)
+}
+
 /// Reads until `buffer` is full or the file ends, and returns how much was read.
-pub(crate) fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
     let mut done = 0;
     while done < buffer.len() {
         match system::read_some_at(file, &mut buffer[done..], offset + done as u64) {

@@ -28,6 +28,7 @@ pub use catalog::Generation;
 pub use excludes::Excludes;
 pub use index::{remove_saved_index, saved_index_bytes};
 pub use listing::{ListRequest, ListRow, Listing};
+pub use folder::{open_below, read_at};
 pub use path::{RelPath, path_order};
 pub use pattern::Literals;
 pub use query::{
@@ -42,5 +43,5 @@ pub use source::{SourceLines, decoded, read_lines};
 pub use stamp::{FileId, link_count};
 pub use tree::{
     Census, IndexFacts, Manifest, ManifestQuery, Nomination, ScanReason, Tree, TreeOptions,
-    TreeStatus,
+    TreeStatus, lower_priority, return_free_memory,
 };

@@ -6,7 +6,7 @@ use std::path::Path;
 
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::folder::Folder;
+use crate::folder::open_below;
 use crate::search::{Cancel, READ_BUFFER};
 
 #[derive(Debug, Default)]
@@ -25,10 +25,8 @@ pub fn read_lines(
     max_bytes: usize,
     cancel: &Cancel,
 ) -> io::Result<SourceLines> {
-    let mut input = BufReader::with_capacity(
-        READ_BUFFER as usize,
-        decoded(Folder::new(folder)?.open(file, false)?),
-    );
+    let mut input =
+        BufReader::with_capacity(READ_BUFFER as usize, decoded(open_below(folder, file)?));
     let (mut found, mut ended, mut is_open) = (SourceLines::default(), 0, false);
     while let chunk @ [.., last] = input.fill_buf()? {
         if cancel.is_cancelled() {

@@ -20,16 +20,21 @@ pub(super) fn run<T: Send>(
     });
     // A thread cannot raise its priority again, so the build gets its own.
     let lowered = || {
-        #[cfg(target_os = "linux")]
-        let _ = rustix::process::nice(10);
+        lower_priority();
         build()
     };
     thread::scope(|scope| scope.spawn(lowered).join())
         .unwrap_or_else(|panic| std::panic::resume_unwind(panic))
 }
 
+/// For this thread and those that it starts.
+pub fn lower_priority() {
+    #[cfg(target_os = "linux")]
+    let _ = rustix::process::nice(10);
+}
+
 /// glibc keeps what a listing or a build has freed, which is as much again as a worker needs.
-pub(super) fn return_free_memory() {
+pub fn return_free_memory() {
     #[cfg(all(target_os = "linux", target_env = "gnu"))]
     // SAFETY: it takes no pointer, and may be called from any thread.
     unsafe {

@@ -17,6 +17,7 @@ use std::time::{Duration, Instant, SystemTime};
 use parking_lot::{Condvar, Mutex, MutexGuard};
 use serde::{Deserialize, Serialize};
 
+pub use self::background::{lower_priority, return_free_memory};
 pub use self::manifest::{Manifest, ManifestQuery};
 use self::nominate::Snapshot;
 pub use self::nominate::{Census, IndexFacts, Nomination, ScanReason};

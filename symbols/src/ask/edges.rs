@@ -1,0 +1,220 @@
+//! Walks the graph outwards from the subjects of a question.
+
+use std::collections::{BTreeMap, HashSet};
+
+use itertools::Itertools;
+
+use super::Asker;
+use crate::graph::Link;
+use crate::kinds::{EdgeKind, How, Kind};
+use crate::project::SymbolRef;
+use crate::report::{Direction, Edge, Impact, Report};
+use crate::resolve::Resolver;
+
+const MAX_LINES: usize = 8;
+const MAX_AMBIGUOUS: usize = 10;
+const MAX_RIVALS: usize = 4;
+/// A step is taken from no more symbols than this.
+const MAX_FRONTIER: usize = 200;
+const NAMES_PER_FILE: usize = 5;
+
+struct Walk {
+    /// Each with its depth, the nearest first.
+    links: Vec<(u32, Link)>,
+    ambiguous: Vec<Link>,
+    notes: Vec<String>,
+}
+
+impl Asker<'_> {
+    fn walk(
+        &self,
+        subjects: &[SymbolRef],
+        direction: Direction,
+        kinds: &[EdgeKind],
+        depth: u32,
+    ) -> Walk {
+        let mut walk = Walk {
+            links: Vec::new(),
+            ambiguous: Vec::new(),
+            notes: self.unparsed_note().into_iter().collect(),
+        };
+        // A call may turn out to be a construction, and the other way round nothing is lost.
+        let sought: Vec<EdgeKind> = kinds
+            .iter()
+            .copied()
+            .chain(kinds.contains(&EdgeKind::Constructs).then_some(EdgeKind::Calls))
+            .collect();
+        let (mut frontier, mut reached, mut seen) =
+            (subjects.to_vec(), subjects.iter().copied().collect::<HashSet<_>>(), HashSet::new());
+        for step in 1..=depth {
+            let mut links = Vec::new();
+            if direction != Direction::Incoming {
+                links.extend(self.graph.outgoing(&frontier, &sought));
+            }
+            if direction != Direction::Outgoing {
+                links.extend(self.graph.incoming(&frontier, &sought));
+            }
+            links.retain(|link| {
+                kinds.contains(&link.kind)
+                    && seen.insert((
+                        link.source,
+                        link.target,
+                        link.kind,
+                        link.file,
+                        link.how == How::Ambiguous,
+                    ))
+            });
+            links.iter_mut().for_each(|link| link.lines.sort_unstable());
+            links.sort_by_key(|link| {
+                (
+                    link.kind,
+                    self.project.file(link.file).path.as_ref(),
+                    link.lines[0],
+                    self.position(link.target),
+                )
+            });
+            let (ambiguous, links): (Vec<Link>, Vec<Link>) =
+                links.into_iter().partition(|link| link.how == How::Ambiguous);
+            if step == 1 {
+                walk.ambiguous = ambiguous;
+            }
+            let ends = links.iter().flat_map(|link| [link.source, link.target]);
+            frontier = ends
+                .filter(|end| self.graph.kind_of(*end) != Kind::File && reached.insert(*end))
+                .collect();
+            walk.links.extend(links.into_iter().map(|link| (step, link)));
+            if step < depth && frontier.len() > MAX_FRONTIER {
+                walk.notes.push(format!(
+                    "depth {} goes on from only {MAX_FRONTIER} of {} symbols",
+                    step + 1,
+                    frontier.len()
+                ));
+                frontier.truncate(MAX_FRONTIER);
+            }
+        }
+        walk
+    }
+
+    pub(super) fn edges(
+        &self,
+        subjects: &[SymbolRef],
+        direction: Direction,
+        kinds: &[EdgeKind],
+        depth: u32,
+    ) -> Report {
+        let Walk { mut links, mut ambiguous, mut notes } =
+            self.walk(subjects, direction, kinds, depth);
+        if direction == Direction::Incoming {
+            // Each subject's edges stand together.
+            links.sort_by_key(|(depth, link)| {
+                (*depth, (*depth == 1).then(|| self.position(link.target)))
+            });
+        }
+        if direction != Direction::Outgoing && kinds.contains(&EdgeKind::Calls) {
+            notes.extend(self.dispatch_note(subjects));
+        }
+        ambiguous.sort_by_key(|link| link.candidates.len());
+        Report {
+            edges: self.page(&links).iter().map(|(depth, link)| self.edge(link, *depth)).collect(),
+            total: links.len(),
+            ambiguous: ambiguous
+                .iter()
+                .take(MAX_AMBIGUOUS)
+                .map(|link| self.edge(link, 1))
+                .collect(),
+            ambiguous_count: ambiguous.len(),
+            notes,
+            ..Report::default()
+        }
+    }
+
+    /// Edges follow static types, so a method may have callers that none of its edges shows.
+    fn dispatch_note(&self, subjects: &[SymbolRef]) -> Option<String> {
+        let mut resolver = Resolver::new(self.project);
+        let methods =
+            subjects.iter().filter(|subject| self.graph.kind_of(**subject) == Kind::Method);
+        let bases = methods
+            .flat_map(|method| resolver.overridden(*method))
+            .filter(|base| self.graph.shows(base.file) && !subjects.contains(base));
+        let ids = bases.unique().take(3).map(|base| self.symbol(base).id).join(", ");
+        (!ids.is_empty()).then(|| format!("it can also be called through {ids}"))
+    }
+
+    fn edge(&self, link: &Link, depth: u32) -> Edge {
+        let rivals = link.candidates.iter().filter(|candidate| **candidate != link.target);
+        Edge {
+            source: self.symbol(link.source),
+            target: self.symbol(link.target),
+            kind: link.kind,
+            how: link.how,
+            path: self.inquiry.scope.show(&self.project.file(link.file).path),
+            lines: link.lines.iter().copied().dedup().take(MAX_LINES).collect(),
+            count: link.lines.len(),
+            depth,
+            rivals: rivals.take(MAX_RIVALS).map(|rival| self.symbol(*rival)).collect(),
+        }
+    }
+
+    /// A row for each file that uses a subject, or imports the file that it is in.
+    pub(super) fn blast_radius(&self, subjects: &[SymbolRef], depth: u32) -> Report {
+        let uses = &EdgeKind::ALL[..EdgeKind::ALL.len() - 1];
+        let Walk { mut links, ambiguous, mut notes } =
+            self.walk(subjects, Direction::Incoming, uses, depth);
+        let top_level = |subject: &SymbolRef| {
+            let facts = self.project.facts(subject.file);
+            let indexes = (0..)
+                .zip(&facts.definitions)
+                .filter(|(_, it)| it.parent == 0)
+                .map(|(index, _)| index);
+            indexes.map(|index| SymbolRef { file: subject.file, index }).collect::<Vec<_>>()
+        };
+        let imported: Vec<SymbolRef> = subjects
+            .iter()
+            .unique_by(|subject| subject.file)
+            .flat_map(top_level)
+            .filter(|it| !subjects.contains(it))
+            .collect();
+        let imports = self.graph.incoming(&imported, &[EdgeKind::Imports]).into_iter();
+        links.extend(imports.filter(|link| link.how != How::Ambiguous).map(|link| (1, link)));
+        notes.extend(self.dispatch_note(subjects));
+
+        let mut by_file: BTreeMap<&str, Vec<&(u32, Link)>> = BTreeMap::new();
+        links.iter().for_each(|row| {
+            by_file.entry(&self.project.file(row.1.file).path).or_default().push(row)
+        });
+        let mut files: Vec<_> = by_file.into_iter().collect();
+        files.sort_by_cached_key(|(_, links)| {
+            links.iter().map(|(depth, link)| (link.kind == EdgeKind::Imports, *depth)).min()
+        });
+        let impact = |(path, links): &(&str, Vec<&(u32, Link)>)| {
+            let users = links
+                .iter()
+                .map(|(_, link)| link.source)
+                .filter(|source| source.index != 0)
+                .unique();
+            Impact {
+                path: self.inquiry.scope.show(path),
+                kinds: links.iter().map(|(_, link)| link.kind).sorted().dedup().collect(),
+                symbols: users
+                    .take(NAMES_PER_FILE)
+                    .map(|user| self.project.facts(user.file).qualified_name(user.index))
+                    .collect(),
+                line: links[0].1.lines[0],
+                count: links.iter().map(|(_, link)| link.lines.len()).sum(),
+                depth: links.iter().map(|(depth, _)| *depth).min().unwrap_or(1),
+            }
+        };
+        Report {
+            impacts: self.page(&files).iter().map(impact).collect(),
+            total: files.len(),
+            ambiguous: ambiguous
+                .iter()
+                .take(MAX_AMBIGUOUS)
+                .map(|link| self.edge(link, 1))
+                .collect(),
+            ambiguous_count: ambiguous.len(),
+            notes,
+            ..Report::default()
+        }
+    }
+}

@@ -1,0 +1,186 @@
+//! Answers one question about a project.
+
+mod edges;
+mod overview;
+mod search;
+mod subject;
+mod symbol;
+
+use std::path::Path;
+
+use tgrepd_engine::Cancel;
+
+pub(crate) use self::overview::Memo;
+use self::symbol::Namer;
+use crate::facts::FileFacts;
+use crate::graph::Graph;
+use crate::kinds::{EdgeKind, Kind};
+use crate::language::Language;
+use crate::project::{Project, SymbolRef};
+use crate::report::{Direction, Inquiry, Question, Refusal, Report, Symbol};
+
+/// A name with more meanings than this is answered only by the list of them.
+const MAX_SUBJECTS: usize = 8;
+const MAX_CANDIDATES: usize = 30;
+const MAX_SOURCE_LINES: usize = 60;
+const MAX_COMMENT_LINES: usize = 20;
+const COMMENT_STARTS: [&str; 6] = ["//", "/*", "*", "# ", "#[", "@"];
+
+pub(crate) struct Asker<'a> {
+    project: &'a Project,
+    root: &'a Path,
+    inquiry: &'a Inquiry,
+    memo: &'a Memo,
+    graph: Graph<'a>,
+}
+
+impl<'a> Asker<'a> {
+    pub(crate) fn new(
+        project: &'a Project,
+        root: &'a Path,
+        inquiry: &'a Inquiry,
+        memo: &'a Memo,
+        cancel: &'a Cancel,
+    ) -> Asker<'a> {
+        Asker {
+            project,
+            root,
+            inquiry,
+            memo,
+            graph: Graph { project, scope: &inquiry.scope, cancel },
+        }
+    }
+
+    pub(crate) fn answer(&self) -> Result<Report, Refusal> {
+        match &self.inquiry.question {
+            Question::Overview { include_generated } => Ok(Report {
+                overview: Some(self.overview(*include_generated)),
+                ..Report::default()
+            }),
+            Question::Search { query, kind, path_contains } => {
+                let end = self.inquiry.offset.saturating_add(self.inquiry.limit);
+                let (best, total) = self.search(query, *kind, path_contains.as_deref(), end);
+                let symbols = self.page(&best).iter().map(|symbol| self.symbol(*symbol)).collect();
+                Ok(Report {
+                    symbols,
+                    total,
+                    notes: self.unparsed_note().into_iter().collect(),
+                    ..Report::default()
+                })
+            }
+            Question::Outline { .. } => unreachable!("an outline needs no project"),
+            Question::Describe { symbol } => self.about(symbol, 1, |subjects| Report {
+                source: self.source(subjects[0]),
+                ..self.edges(subjects, Direction::Both, &EdgeKind::ALL, 1)
+            }),
+            Question::Edges { symbol, direction, kinds, depth } => {
+                self.about(symbol, MAX_SUBJECTS, |subjects| {
+                    self.edges(subjects, *direction, kinds, *depth)
+                })
+            }
+            Question::BlastRadius { symbol, depth } => {
+                self.about(symbol, MAX_SUBJECTS, |subjects| self.blast_radius(subjects, *depth))
+            }
+        }
+    }
+
+    fn about(
+        &self,
+        name: &str,
+        most: usize,
+        answer: impl FnOnce(&[SymbolRef]) -> Report,
+    ) -> Result<Report, Refusal> {
+        let subjects = self.subjects(name)?;
+        let report = if subjects.len() <= most { answer(&subjects) } else { Report::default() };
+        let listed =
+            subjects.iter().take(MAX_CANDIDATES).map(|subject| self.symbol(*subject)).collect();
+        Ok(Report { subjects: listed, subject_count: subjects.len(), ..report })
+    }
+
+    fn page<'r, T>(&self, rows: &'r [T]) -> &'r [T] {
+        page(self.inquiry, rows)
+    }
+
+    fn symbol(&self, SymbolRef { file, index }: SymbolRef) -> Symbol {
+        let (facts, file) = (self.project.facts(file), self.project.file(file));
+        Namer { path: self.inquiry.scope.show(&file.path), language: file.language, facts: &facts }
+            .symbol(index)
+    }
+
+    /// Sorts symbols by path and line.
+    fn position(&self, symbol: SymbolRef) -> (&'a str, u32) {
+        (&self.project.file(symbol.file).path, symbol.index)
+    }
+
+    /// With the comments and attributes above it.
+    fn source(&self, symbol: SymbolRef) -> Option<(u32, String)> {
+        let text = crate::analyzer::read(self.root, &self.project.file(symbol.file).path)?.ok()?;
+        let (facts, lines) = (self.project.facts(symbol.file), text.lines().collect::<Vec<_>>());
+        let definition = &facts.definitions[symbol.index as usize];
+        let start = definition.start_line as usize - 1;
+        let is_comment =
+            |line: &&&str| COMMENT_STARTS.iter().any(|mark| line.trim_start().starts_with(mark));
+        let first = start
+            - lines
+                .get(..start)?
+                .iter()
+                .rev()
+                .take_while(is_comment)
+                .take(MAX_COMMENT_LINES)
+                .count();
+        let end = (definition.end_line as usize).min(start + MAX_SOURCE_LINES).min(lines.len());
+        Some((first as u32 + 1, lines.get(first..end)?.join("\n")))
+    }
+
+    /// Files with nothing in them but a problem hide whatever they hold from every answer.
+    fn unparsed_note(&self) -> Option<String> {
+        let unparsed = self.project.files().map(|(_, file)| file).filter(|file| {
+            file.summary.problem.is_some()
+                && file.summary.kinds.len() == 1
+                && self.inquiry.scope.holds(&file.path)
+        });
+        let (count, first) = unparsed.fold(
+            (0, None),
+            |(count, first): (usize, Option<&crate::project::File>), file| {
+                (count + 1, first.filter(|first| first.path < file.path).or(Some(file)))
+            },
+        );
+        let (path, why) = (self.inquiry.scope.show(&first?.path), first?.summary.problem.as_ref()?);
+        let others = if count > 1 {
+            format!(", and {} more files were not", count - 1)
+        } else {
+            String::new()
+        };
+        Some(format!("{path} was not parsed ({why}){others}"))
+    }
+}
+
+fn page<'r, T>(inquiry: &Inquiry, rows: &'r [T]) -> &'r [T] {
+    let rest = rows.get(inquiry.offset..).unwrap_or_default();
+    &rest[..rest.len().min(inquiry.limit)]
+}
+
+pub(crate) fn outline(
+    inquiry: &Inquiry,
+    file: &str,
+    language: &'static Language,
+    facts: &FileFacts,
+) -> Report {
+    let namer = Namer { path: inquiry.scope.show(file), language, facts };
+    let mut rows: Vec<u32> = (0..)
+        .zip(&facts.definitions)
+        .filter(|(_, it)| it.kind != Kind::File)
+        .map(|(index, _)| index)
+        .collect();
+    rows.sort_by_key(|index| facts.definitions[*index as usize].start_line);
+    Report {
+        symbols: page(inquiry, &rows).iter().map(|index| namer.symbol(*index)).collect(),
+        total: rows.len(),
+        notes: facts
+            .problem
+            .iter()
+            .map(|why| format!("it was not parsed in full: {why}"))
+            .collect(),
+        ..Report::default()
+    }
+}

@@ -1,0 +1,249 @@
+//! Finds the edges into and out of symbols, by resolving the sites that could make one.
+
+use std::collections::BTreeMap;
+
+use rayon::prelude::*;
+use tgrepd_engine::Cancel;
+
+use crate::facts::Site;
+use crate::kinds::{EdgeKind, How, Kind};
+use crate::project::{FileId, Project, SymbolRef};
+use crate::report::Scope;
+use crate::resolve::{Resolution, Resolver};
+use crate::summary::Mention;
+
+/// Each has a resolver of its own, which bounds what that remembers.
+const FILES_PER_JOB: usize = 48;
+
+#[derive(Clone)]
+pub(crate) struct Link {
+    pub(crate) source: SymbolRef,
+    pub(crate) target: SymbolRef,
+    pub(crate) kind: EdgeKind,
+    /// The surest of its sites.
+    pub(crate) how: How,
+    /// Where the sites are.
+    pub(crate) file: FileId,
+    pub(crate) lines: Vec<u32>,
+    /// If it is ambiguous, all that it may lead to.
+    pub(crate) candidates: Vec<SymbolRef>,
+}
+
+pub(crate) struct Graph<'a> {
+    pub(crate) project: &'a Project,
+    pub(crate) scope: &'a Scope,
+    pub(crate) cancel: &'a Cancel,
+}
+
+impl Graph<'_> {
+    pub(crate) fn shows(&self, file: FileId) -> bool {
+        self.scope.holds(&self.project.file(file).path)
+    }
+
+    /// Edges into any of `symbols`. Those into a type include the calls of its constructors.
+    pub(crate) fn incoming(&self, symbols: &[SymbolRef], kinds: &[EdgeKind]) -> Vec<Link> {
+        let (mut resolver, mut targets, mut links) =
+            (Resolver::new(self.project), symbols.to_vec(), Vec::new());
+        for &symbol in symbols {
+            if self.kind_of(symbol).is_type() {
+                let members = resolver.members(symbol).into_iter();
+                targets.extend(members.filter(|member| self.kind_of(*member) == Kind::Constructor));
+            }
+            if kinds.contains(&EdgeKind::Contains) {
+                links.extend(
+                    resolver.container(symbol).map(|container| self.containing(container, symbol)),
+                );
+            }
+            links.extend(
+                self.implicit(&mut resolver, symbol, kinds).filter(|link| link.target == symbol),
+            );
+        }
+        targets.sort_unstable();
+        let mut names: Vec<String> =
+            targets.iter().flat_map(|target| resolver.spellings(*target)).collect();
+        names.sort_unstable();
+        names.dedup();
+        let mentions: Vec<Mention> = names.iter().map(|name| Mention::of(name)).collect();
+        let files = self
+            .project
+            .files()
+            .filter(|(_, file)| mentions.iter().any(|name| file.summary.may_mention(*name)));
+        let files: Vec<FileId> = files.map(|(id, _)| id).filter(|id| self.shows(*id)).collect();
+        let is_wanted = |site: &Site, name: &str| {
+            kinds.contains(&site.kind) && names.binary_search_by(|it| it.as_str().cmp(name)).is_ok()
+        };
+        links.extend(
+            self.resolve_in(&files, &is_wanted, &|target| targets.binary_search(&target).is_ok()),
+        );
+        self.visible(links)
+    }
+
+    /// Edges out of any of `symbols`. Those of a type include its members', as a file's do.
+    pub(crate) fn outgoing(&self, symbols: &[SymbolRef], kinds: &[EdgeKind]) -> Vec<Link> {
+        let (mut resolver, mut links) = (Resolver::new(self.project), Vec::new());
+        for &symbol in symbols {
+            let facts = self.project.facts(symbol.file);
+            // A nested function is reached through the one that holds it.
+            let is_inside = |mut from: u32| loop {
+                match from {
+                    _ if from == symbol.index => break true,
+                    0 => break false,
+                    _ => from = facts.definitions[from as usize].parent,
+                }
+            };
+            let is_wanted =
+                |site: &Site, _: &str| kinds.contains(&site.kind) && is_inside(site.from);
+            links.extend(self.links_in(&mut resolver, symbol.file, &is_wanted, &|_| true));
+            if kinds.contains(&EdgeKind::Contains) {
+                links.extend(
+                    resolver
+                        .members(symbol)
+                        .into_iter()
+                        .map(|member| self.containing(symbol, member)),
+                );
+            }
+            links.extend(
+                self.implicit(&mut resolver, symbol, kinds).filter(|link| link.source == symbol),
+            );
+            links.extend(self.bases_elsewhere(symbol, kinds));
+        }
+        self.visible(links)
+    }
+
+    /// Every edge from these files, but for containment.
+    pub(crate) fn from_files<T: Send>(
+        &self,
+        files: &[FileId],
+        digest: impl Fn(Vec<Link>) -> T + Sync,
+    ) -> Vec<T> {
+        let job = |files: &[FileId]| {
+            digest(self.visible(self.resolve_in(files, &|_, _| true, &|_| true)))
+        };
+        files.par_chunks(FILES_PER_JOB).map(job).collect()
+    }
+
+    fn resolve_in(
+        &self,
+        files: &[FileId],
+        is_wanted: &(impl Fn(&Site, &str) -> bool + Sync),
+        is_target: &(impl Fn(SymbolRef) -> bool + Sync),
+    ) -> Vec<Link> {
+        let job = |files: &[FileId]| {
+            let mut resolver = Resolver::new(self.project);
+            let files = files.iter().take_while(|_| !self.cancel.is_cancelled());
+            files
+                .flat_map(|file| self.links_in(&mut resolver, *file, is_wanted, is_target))
+                .collect::<Vec<_>>()
+        };
+        if files.len() <= FILES_PER_JOB {
+            job(files)
+        } else {
+            files.par_chunks(FILES_PER_JOB).flat_map_iter(job).collect()
+        }
+    }
+
+    fn links_in(
+        &self,
+        resolver: &mut Resolver,
+        file: FileId,
+        is_wanted: &impl Fn(&Site, &str) -> bool,
+        is_target: &impl Fn(SymbolRef) -> bool,
+    ) -> Vec<Link> {
+        let (facts, mut links) = (self.project.facts(file), BTreeMap::new());
+        for site in facts.sites.iter().filter(|site| is_wanted(site, facts.text(site.name))) {
+            let Some(Resolution { how, targets }) = resolver.resolve(file, site) else { continue };
+            let Some(&target) = targets.iter().find(|target| is_target(**target)) else { continue };
+            let source = self.standing_for(resolver, SymbolRef { file, index: site.from });
+            // What looks like a call may turn out to make a value of a type.
+            let makes = self.kind_of(target).is_type() || self.kind_of(target) == Kind::Constructor;
+            let kind = if site.kind == EdgeKind::Calls && makes {
+                EdgeKind::Constructs
+            } else {
+                site.kind
+            };
+            let candidates = if how == How::Ambiguous { targets } else { Vec::new() };
+            let link = links.entry((source, target, kind, how == How::Ambiguous));
+            let link = link.or_insert_with(|| Link {
+                source,
+                target,
+                kind,
+                how,
+                file,
+                lines: Vec::new(),
+                candidates,
+            });
+            link.how = link.how.min(how);
+            link.lines.push(site.line);
+        }
+        links.into_values().collect()
+    }
+
+    /// An `impl` block speaks for its type.
+    fn standing_for(&self, resolver: &mut Resolver, symbol: SymbolRef) -> SymbolRef {
+        let container =
+            (self.kind_of(symbol) == Kind::Impl).then(|| resolver.container(symbol)).flatten();
+        container.filter(|container| self.kind_of(*container).is_type()).unwrap_or(symbol)
+    }
+
+    /// The traits that `impl` blocks give a type.
+    fn bases_elsewhere(&self, symbol: SymbolRef, kinds: &[EdgeKind]) -> Vec<Link> {
+        if !self.kind_of(symbol).is_type() || !kinds.contains(&EdgeKind::Implements) {
+            return Vec::new();
+        }
+        let facts = self.project.facts(symbol.file);
+        let name = facts.text(facts.definitions[symbol.index as usize].name);
+        let has_blocks =
+            |file: &FileId| self.project.file(*file).summary.kinds.contains(&Kind::Impl);
+        let files: Vec<FileId> =
+            self.project.files_with_key(crate::facts::key(name)).filter(has_blocks).collect();
+        let mut links =
+            self.resolve_in(&files, &|site, _| site.kind == EdgeKind::Implements, &|_| true);
+        links.retain(|link| link.source == symbol);
+        links
+    }
+
+    fn implicit(
+        &self,
+        resolver: &mut Resolver,
+        symbol: SymbolRef,
+        kinds: &[EdgeKind],
+    ) -> impl Iterator<Item = Link> {
+        let is_wanted = kinds.contains(&EdgeKind::Implements) && self.kind_of(symbol).is_type();
+        let pairs = if is_wanted { resolver.implicit_implementations(symbol) } else { Vec::new() };
+        pairs.into_iter().map(|(source, target)| {
+            self.declared(source, target, EdgeKind::Implements, How::Type, source)
+        })
+    }
+
+    fn containing(&self, container: SymbolRef, member: SymbolRef) -> Link {
+        self.declared(container, member, EdgeKind::Contains, How::Scope, member)
+    }
+
+    /// A link whose evidence is a declaration.
+    fn declared(
+        &self,
+        source: SymbolRef,
+        target: SymbolRef,
+        kind: EdgeKind,
+        how: How,
+        at: SymbolRef,
+    ) -> Link {
+        let line = self.project.facts(at.file).definitions[at.index as usize].line;
+        Link { source, target, kind, how, file: at.file, lines: vec![line], candidates: Vec::new() }
+    }
+
+    pub(crate) fn kind_of(&self, symbol: SymbolRef) -> Kind {
+        self.project.file(symbol.file).summary.kinds[symbol.index as usize]
+    }
+
+    fn visible(&self, mut links: Vec<Link>) -> Vec<Link> {
+        links.retain_mut(|link| {
+            link.candidates.retain(|candidate| self.shows(candidate.file));
+            if !self.shows(link.target.file) {
+                link.target = link.candidates.first().copied().unwrap_or(link.target);
+            }
+            [link.file, link.source.file, link.target.file].into_iter().all(|file| self.shows(file))
+        });
+        links
+    }
+}

@@ -1,0 +1,24 @@
+//! Declarations, and the edges between them.
+//!
+//! Each file is parsed by itself into facts that depend on its content alone. No edge is stored:
+//! a question resolves the sites that it is about, against the facts as they are then. So an edit
+//! costs one parse, and no edge can go stale.
+
+mod analyzer;
+mod ask;
+mod extract;
+mod facts;
+mod graph;
+mod kinds;
+mod language;
+mod project;
+mod report;
+mod resolve;
+mod store;
+mod summary;
+
+pub use analyzer::{Analyzer, Options};
+pub use kinds::{EdgeKind, How, Kind};
+pub use report::{
+    Direction, Edge, Impact, Inquiry, Overview, Progress, Question, Refusal, Report, Scope, Symbol,
+};

@@ -1,0 +1,160 @@
+//! A root's parsed files. Their facts stay on disk until they are needed.
+
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::Bound;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+
+use crate::facts::{FileFacts, Key};
+use crate::language::Language;
+use crate::store::{Pack, Record};
+use crate::summary::Summary;
+
+/// Of facts as they are saved. In memory they take about three times as much.
+const MAX_LOADED_BYTES: usize = 48 << 20;
+const GENERATED_ENDINGS: [&str; 11] = [
+    ".designer.cs",
+    ".g.cs",
+    ".g.i.cs",
+    ".pb.cs",
+    ".pb.go",
+    ".pb.cc",
+    ".pb.h",
+    "_pb2.py",
+    ".min.js",
+    "assemblyinfo.cs",
+    ".generated.ts",
+];
+const GENERATED_FOLDERS: [&str; 3] = ["obj", "generated", "__generated__"];
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct FileId(u32);
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(crate) struct SymbolRef {
+    pub(crate) file: FileId,
+    /// Among the file's definitions.
+    pub(crate) index: u32,
+}
+
+pub(crate) struct File {
+    /// From the root, with slashes.
+    pub(crate) path: Arc<str>,
+    pub(crate) language: &'static Language,
+    pub(crate) summary: Summary,
+    pub(crate) is_generated: bool,
+    record: Record,
+    loaded: Mutex<Option<Arc<FileFacts>>>,
+}
+
+impl File {
+    pub(crate) fn new(
+        path: &str,
+        language: &'static Language,
+        summary: Summary,
+        record: Record,
+    ) -> File {
+        let lower = path.to_lowercase();
+        let is_generated = summary.says_it_is_generated
+            || GENERATED_ENDINGS.iter().any(|ending| lower.ends_with(ending))
+            || lower.rsplit('/').skip(1).any(|folder| GENERATED_FOLDERS.contains(&folder));
+        File {
+            path: path.into(),
+            language,
+            summary,
+            is_generated,
+            record,
+            loaded: Mutex::default(),
+        }
+    }
+}
+
+pub(crate) struct Project {
+    pub(crate) pack: Pack,
+    files: Vec<Option<File>>,
+    vacant: Vec<FileId>,
+    by_path: BTreeMap<Arc<str>, FileId>,
+    by_key: BTreeSet<(Key, FileId)>,
+    loaded_bytes: AtomicUsize,
+    /// Rises with each change.
+    pub(crate) version: u64,
+}
+
+impl Project {
+    pub(crate) fn new(pack: Pack) -> Project {
+        let (files, vacant, by_path, by_key, loaded_bytes) = Default::default();
+        Project { pack, files, vacant, by_path, by_key, loaded_bytes, version: 0 }
+    }
+
+    pub(crate) fn file(&self, FileId(id): FileId) -> &File {
+        self.files[id as usize].as_ref().expect("an id lasts only for one question")
+    }
+
+    pub(crate) fn file_at(&self, path: &str) -> Option<FileId> {
+        self.by_path.get(path).copied()
+    }
+
+    /// In the order of their paths' bytes.
+    pub(crate) fn files_starting<'a>(
+        &'a self,
+        prefix: &'a str,
+    ) -> impl Iterator<Item = FileId> + 'a {
+        let from = self.by_path.range::<str, _>((Bound::Included(prefix), Bound::Unbounded));
+        from.take_while(move |(path, _)| path.starts_with(prefix)).map(|(_, id)| *id)
+    }
+
+    /// In no order, which is quicker.
+    pub(crate) fn files(&self) -> impl Iterator<Item = (FileId, &File)> {
+        (0..).zip(&self.files).filter_map(|(id, file)| Some((FileId(id), file.as_ref()?)))
+    }
+
+    /// In no order that a result may depend on.
+    pub(crate) fn files_with_key(&self, key: Key) -> impl Iterator<Item = FileId> {
+        self.by_key.range((key, FileId(0))..=(key, FileId(u32::MAX))).map(|(_, id)| *id)
+    }
+
+    pub(crate) fn facts(&self, id: FileId) -> Arc<FileFacts> {
+        let file = self.file(id);
+        if let Some(facts) = &*file.loaded.lock() {
+            return Arc::clone(facts);
+        }
+        if self.loaded_bytes.fetch_add(file.record.size(), Ordering::Relaxed) > MAX_LOADED_BYTES {
+            self.loaded_bytes.store(0, Ordering::Relaxed);
+            self.files().for_each(|(_, file)| *file.loaded.lock() = None);
+        }
+        let facts = Arc::new(self.pack.facts(file.record));
+        Arc::clone(file.loaded.lock().insert(facts))
+    }
+
+    /// With no file, the path is taken out.
+    pub(crate) fn put(&mut self, path: &str, file: Option<File>) {
+        let old = self.file_at(path);
+        if old.map(|id| self.file(id).record) == file.as_ref().map(|file| file.record) {
+            return;
+        }
+        self.version += 1;
+        if let Some((id, old)) = old.and_then(|id| Some((id, self.files[id.0 as usize].take()?))) {
+            old.summary.keys.iter().for_each(|key| _ = self.by_key.remove(&(*key, id)));
+            self.by_path.remove(path);
+            self.vacant.push(id);
+        }
+        let Some(file) = file else { return };
+        let id = self.vacant.pop().unwrap_or_else(|| {
+            self.files.push(None);
+            FileId(self.files.len() as u32 - 1)
+        });
+        self.by_key.extend(file.summary.keys.iter().map(|key| (*key, id)));
+        self.by_path.insert(Arc::clone(&file.path), id);
+        self.files[id.0 as usize] = Some(file);
+    }
+
+    pub(crate) fn needs_compacting(&self) -> bool {
+        self.pack.is_mostly_dead(self.files().map(|(_, file)| file.record.size() as u64).sum())
+    }
+
+    pub(crate) fn compact(&mut self) -> std::io::Result<()> {
+        self.pack.keep_only(self.files.iter_mut().flatten().map(|file| &mut file.record).collect())
+    }
+}

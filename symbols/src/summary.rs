@@ -1,0 +1,83 @@
+//! The little of a file's facts that stays in memory, for finding the files that a question is about.
+
+use itertools::Itertools;
+use serde::{Deserialize, Serialize};
+
+use crate::facts::{FileFacts, Key, key};
+use crate::kinds::Kind;
+
+/// With this many, about one file in 150 is read in vain.
+const NAMES_PER_WORD: usize = 4;
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Summary {
+    /// A line for each definition, in lower case. It is empty for one that is not to be found.
+    pub(crate) names: Box<str>,
+    pub(crate) kinds: Box<[Kind]>,
+    pub(crate) keys: Box<[Key]>,
+    /// A Bloom filter of the sites' names, each within one word.
+    mentions: Box<[u64]>,
+    pub(crate) says_it_is_generated: bool,
+    pub(crate) problem: Option<String>,
+}
+
+/// A name, as the filters take it.
+#[derive(Clone, Copy)]
+pub(crate) struct Mention {
+    place: u64,
+    bits: u64,
+}
+
+impl Mention {
+    pub(crate) fn of(name: &str) -> Mention {
+        let mixed = u64::from(key(name)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        let bits = (0..5).fold(0, |bits, part| bits | 1 << (mixed >> (34 + 6 * part) & 63));
+        Mention { place: key(name).into(), bits }
+    }
+
+    fn word(self, words: usize) -> usize {
+        ((self.place * words as u64) >> 32) as usize
+    }
+}
+
+impl Summary {
+    pub(crate) fn of(facts: &FileFacts, says_it_is_generated: bool) -> Summary {
+        let mut names = String::new();
+        for definition in &facts.definitions {
+            let is_found = definition.kind < Kind::Impl;
+            names.extend(
+                facts
+                    .text(definition.name)
+                    .chars()
+                    .filter(|c| is_found && *c != '\n')
+                    .flat_map(char::to_lowercase),
+            );
+            names.push('\n');
+        }
+        let used: Vec<_> =
+            facts.sites.iter().map(|site| site.name.0).sorted_unstable().dedup().collect();
+        let mut mentions = vec![0; used.len() / NAMES_PER_WORD + 1];
+        for name in used {
+            let mention = Mention::of(facts.text(crate::facts::Text(name)));
+            let word = mention.word(mentions.len());
+            mentions[word] |= mention.bits;
+        }
+        Summary {
+            names: names.into(),
+            kinds: facts.definitions.iter().map(|definition| definition.kind).collect(),
+            keys: facts.keys().sorted_unstable().dedup().collect(),
+            mentions: mentions.into(),
+            says_it_is_generated,
+            problem: facts.problem.clone(),
+        }
+    }
+
+    pub(crate) fn may_mention(&self, mention: Mention) -> bool {
+        self.mentions[mention.word(self.mentions.len())] & mention.bits == mention.bits
+    }
+
+    /// The kinds of the symbols that can be found by name.
+    pub(crate) fn symbols(&self) -> impl Iterator<Item = Kind> {
+        self.kinds.iter().copied().filter(|kind| *kind < Kind::Impl)
+    }
+}
