@@ -88,6 +88,8 @@ enum Command {
     },
     #[command(flatten)]
     Repos(client::repos::Command),
+    #[command(flatten)]
+    Navigate(client::navigate::Command),
     /// Serve MCP and the tools over HTTP on 127.0.0.1, and print the URL and the token
     Http(client::http::Options),
     /// Print the end of the daemon's log
@@ -142,6 +144,14 @@ enum Command {
         build_queue: PathBuf,
         max_watches: usize,
         sibling_indexes: Vec<PathBuf>,
+    },
+    #[command(hide = true)]
+    Analyzer {
+        #[arg(long)]
+        build: String,
+        root: PathBuf,
+        store: PathBuf,
+        sibling_stores: Vec<PathBuf>,
     },
 }
 
@@ -244,6 +254,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Rg(words) => return front::run(&client, Program::Rg, &words.arguments),
         Command::Grep(words) => return front::run(&client, Program::Grep, &words.arguments),
         Command::Status { json, usage: true, .. } => client::usage(&client, json)?,
+        Command::Navigate(command) => return client::navigate::run(&client, command),
         Command::Repos(command) => return client::repos::run(&client, command),
         Command::Rewrite(options) => return Ok(tgrepd_shell::rewrite(&client.install, &options)?),
         Command::Hook { harness } => tgrepd_shell::hook(&client.install, harness),
@@ -284,16 +295,31 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Service(command) => return login_service(&client, command),
         Command::Completions { shell } => manual::completions(Cli::command(), shell)?,
         Command::Man => manual::man_page(Cli::command())?,
+        Command::Analyzer { build, root, store, sibling_stores } => {
+            check_build(&client, &build)?;
+            tgrepd_worker::analyze(tgrepd_worker::AnalyzerOptions {
+                root,
+                store,
+                sibling_stores,
+                build,
+            })?;
+        }
         Command::Worker { build, root, index_file, build_queue, max_watches, sibling_indexes } => {
-            let own = client.install.build.to_string();
-            ensure!(
-                build == own,
-                "the daemon is build {build}, but this is {own}; run `tgrepd restart`"
-            );
+            check_build(&client, &build)?;
             tgrepd_worker::run(root, index_file, sibling_indexes, build_queue, max_watches)?;
         }
     }
     Ok(ExitCode::SUCCESS)
+}
+
+/// A child speaks only its own build's protocol.
+fn check_build(client: &Client, daemons: &str) -> anyhow::Result<()> {
+    let own = client.install.build.to_string();
+    ensure!(
+        daemons == own,
+        "the daemon is build {daemons}, but this is {own}; run `tgrepd restart`"
+    );
+    Ok(())
 }
 
 fn login_service(client: &Client, command: ServiceCommand) -> anyhow::Result<ExitCode> {

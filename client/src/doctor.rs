@@ -36,7 +36,7 @@ pub fn doctor(client: &Client, agents: Vec<Finding>) -> anyhow::Result<ExitCode>
             "configuration" => {
                 format!(" Use `tgrepd config set`, or edit {}.", home.config_file().display())
             }
-            "index" | "worker" | "tgrep" => {
+            "index" | "worker" | "tgrep" | "analyzer" => {
                 " `tgrepd logs` has the details, and `tgrepd index --rebuild` starts afresh.".into()
             }
             _ => String::new(),

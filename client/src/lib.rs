@@ -8,6 +8,7 @@ pub mod front;
 pub mod http;
 mod launch;
 mod logs;
+pub mod navigate;
 mod program;
 pub mod repos;
 pub mod search;

@@ -17,6 +17,8 @@ use crate::git;
 /// Holds the root's path. It is written whenever the root is opened, so its time is the last use.
 const MARKER: &str = "root";
 const INDEX: &str = "base.idx";
+/// Begins the name of each of the analyzer's files.
+const SYMBOLS: &str = "symbols.";
 /// How many indexes of its siblings a new work tree tries.
 const MAX_SIBLING_INDEXES: usize = 4;
 pub(crate) const TGREP_PREFIX: &str = "tgrep-";
@@ -49,6 +51,21 @@ pub(crate) fn sibling_indexes(folder: &Path, root: &Path) -> Vec<PathBuf> {
     // Those alike in time and size are names of one file.
     files.dedup_by_key(|(built, _)| *built);
     files.into_iter().take(MAX_SIBLING_INDEXES).map(|(_, file)| file).collect()
+}
+
+pub(crate) fn symbols_file(folder: &Path) -> PathBuf {
+    folder.join(format!("{SYMBOLS}pack"))
+}
+
+/// The saved parses of other work trees, if `folder` has none.
+pub(crate) fn sibling_symbols(folder: &Path, root: &Path) -> Vec<PathBuf> {
+    let index_root = folder.parent().filter(|_| !symbols_file(folder).exists());
+    let files = index_root.into_iter().flat_map(|index_root| {
+        git::siblings(root)
+            .into_iter()
+            .map(|sibling| symbols_file(&folder_of(index_root, &sibling)))
+    });
+    files.filter(|file| file.exists()).take(MAX_SIBLING_INDEXES).collect()
 }
 
 pub(crate) fn prepare(folder: &Path, root: &Path) -> io::Result<()> {
@@ -104,6 +121,11 @@ pub(crate) fn collect(index_root: &Path, max_bytes: u64, open: &[PathBuf]) {
 pub(crate) fn delete(folder: &Path) {
     remove_abandoned_tgreps(folder);
     remove_saved_index(&index_file(folder));
+    for entry in
+        entries(folder).filter(|entry| entry.file_name().to_string_lossy().starts_with(SYMBOLS))
+    {
+        let _ = fs::remove_file(entry.path());
+    }
     let _ = fs::remove_file(folder.join(MARKER));
     let _ = fs::remove_dir(folder);
 }

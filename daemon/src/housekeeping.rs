@@ -47,11 +47,8 @@ async fn stop_unneeded(daemon: &Daemon, settings: &DaemonSettings) {
             daemon.roots.close(root, None).await;
         } else if root.worker.last_used().elapsed() >= settings.idle_timeout {
             daemon.roots.close(root, Some("it was idle")).await;
-        } else if root
-            .tgrep()
-            .is_some_and(|tgrep| tgrep.last_used().elapsed() >= settings.idle_timeout)
-        {
-            root.stop_tgrep().await;
+        } else {
+            root.stop_helpers(settings.idle_timeout).await;
         }
     }
 }
@@ -77,5 +74,6 @@ async fn keep_within_budget(daemon: &Daemon, settings: &DaemonSettings) {
 
 pub(crate) fn memory_of(root: &Root) -> u64 {
     let tgrep = root.tgrep().and_then(|tgrep| tgrep.status().pid);
-    root.worker.status().pid.into_iter().chain(tgrep).map(resident_bytes).sum()
+    let analyzer = root.analyzer().and_then(|analyzer| analyzer.status().pid);
+    root.worker.status().pid.into_iter().chain(tgrep).chain(analyzer).map(resident_bytes).sum()
 }

@@ -3,6 +3,7 @@
 use std::collections::{BTreeMap, VecDeque};
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use tgrepd_engine::real_path;
@@ -12,7 +13,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 
 use crate::access::shown;
-use crate::children::{Supervised, Tgrep, TgrepBinary, Worker};
+use crate::children::{Analyzer, Supervised, Tgrep, TgrepBinary, Worker};
 use crate::settings::DaemonSettings;
 use crate::state::Daemon;
 use crate::{cache, git};
@@ -34,6 +35,7 @@ pub(crate) struct Root {
     pub(crate) path: PathBuf,
     pub(crate) worker: Arc<Supervised<Worker>>,
     tgrep: Mutex<Option<Arc<Supervised<Tgrep>>>>,
+    analyzer: Mutex<Option<Arc<Supervised<Analyzer>>>>,
 }
 
 /// Home, `/`, and a folder above home that is no repository hold too much to index or to search
@@ -97,7 +99,12 @@ impl Daemon {
                 patience,
             };
             let worker = Arc::new(Supervised::start(worker, shown(path)));
-            let root = Arc::new(Root { path: path.to_owned(), worker, tgrep: Mutex::default() });
+            let root = Arc::new(Root {
+                path: path.to_owned(),
+                worker,
+                tgrep: Mutex::default(),
+                analyzer: Mutex::default(),
+            });
             roots.insert(path.to_owned(), Arc::clone(&root));
             self.roots.closed.lock().retain(|(closed, _)| closed != path);
             root
@@ -149,7 +156,7 @@ impl Roots {
         while let Some(root) = open()
             && !self.close(root, Some("it was closed")).await
         {
-            tokio::time::sleep(std::time::Duration::from_millis(5)).await;
+            tokio::time::sleep(Duration::from_millis(5)).await;
         }
         was_open
     }
@@ -169,10 +176,25 @@ impl Root {
 
     /// When the child that has been idle longest was last used.
     pub(crate) fn first_idle_since(&self) -> Instant {
-        self.tgrep()
-            .iter()
-            .map(|tgrep| tgrep.last_used())
-            .fold(self.worker.last_used(), Instant::min)
+        let others =
+            [self.tgrep().map(|it| it.last_used()), self.analyzer().map(|it| it.last_used())];
+        others.into_iter().flatten().fold(self.worker.last_used(), Instant::min)
+    }
+
+    pub(crate) fn analyzer(&self) -> Option<Arc<Supervised<Analyzer>>> {
+        self.analyzer.lock().clone()
+    }
+
+    pub(crate) fn open_analyzer(&self) -> Arc<Supervised<Analyzer>> {
+        let start = || {
+            Arc::new(Supervised::start(
+                Analyzer { worker: Arc::clone(&self.worker) },
+                shown(&self.path),
+            ))
+        };
+        let analyzer = Arc::clone(self.analyzer.lock().get_or_insert_with(start));
+        analyzer.note_use();
+        analyzer
     }
 
     /// A root has one tgrep, whichever binary later clients name.
@@ -199,15 +221,20 @@ impl Root {
         Arc::clone(tgrep)
     }
 
-    pub(crate) async fn stop_tgrep(&self) {
-        let tgrep = self.tgrep.lock().take();
+    /// Stops the children other than the worker that have not been used for this long.
+    pub(crate) async fn stop_helpers(&self, idle_for: Duration) {
+        let tgrep = self.tgrep.lock().take_if(|it| it.last_used().elapsed() >= idle_for);
         if let Some(tgrep) = tgrep {
             tgrep.stop().await;
+        }
+        let analyzer = self.analyzer.lock().take_if(|it| it.last_used().elapsed() >= idle_for);
+        if let Some(analyzer) = analyzer {
+            analyzer.stop().await;
         }
     }
 
     pub(crate) async fn stop(&self) {
-        self.stop_tgrep().await;
+        self.stop_helpers(Duration::ZERO).await;
         self.worker.stop().await;
     }
 }

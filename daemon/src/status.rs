@@ -300,6 +300,10 @@ async fn describe(root: &Root) -> RootStatus {
         }
         children.push(child);
     }
+    if let Some(mut child) = root.analyzer().map(|analyzer| analyzer.status()) {
+        child.rss_bytes = child.pid.map_or(0, resident_bytes);
+        children.push(child);
+    }
     RootStatus {
         engine: tgrep.map_or(Engine::Index, |_| Engine::Tgrep),
         path: root.path.to_string_lossy().into_owned(),

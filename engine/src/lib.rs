@@ -26,9 +26,9 @@ mod tree;
 pub use candidate::{Candidate, Extent};
 pub use catalog::Generation;
 pub use excludes::Excludes;
+pub use folder::{open_below, read_at};
 pub use index::{remove_saved_index, saved_index_bytes};
 pub use listing::{ListRequest, ListRow, Listing};
-pub use folder::{open_below, read_at};
 pub use path::{RelPath, path_order};
 pub use pattern::Literals;
 pub use query::{

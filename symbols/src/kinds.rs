@@ -56,6 +56,8 @@ pub enum EdgeKind {
 }
 
 impl EdgeKind {
+    /// All but containment.
+    pub const USES: [EdgeKind; 6] = *EdgeKind::ALL.first_chunk().expect("there are seven");
     pub const ALL: [EdgeKind; 7] = {
         use EdgeKind::{Calls, Constructs, Contains, Implements, Imports, Inherits, References};
         [Calls, Constructs, Inherits, Implements, References, Imports, Contains]

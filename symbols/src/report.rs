@@ -95,6 +95,8 @@ pub struct Report {
     /// What `symbol` may mean, and how many those are if not all are listed.
     pub subjects: Vec<Symbol>,
     pub subject_count: usize,
+    /// If not, they are too many, and are only listed.
+    pub is_about_all: bool,
     pub symbols: Vec<Symbol>,
     pub edges: Vec<Edge>,
     pub impacts: Vec<Impact>,

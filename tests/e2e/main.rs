@@ -16,6 +16,7 @@ mod hooks;
 mod http;
 mod limits;
 mod list_files;
+mod navigate;
 mod property;
 mod protocol;
 mod registry;

@@ -1,9 +1,13 @@
-//! The process that runs the engine for one root, and what the daemon says to it.
+//! The processes of one root, the worker and the analyzer, and what the daemon says to them.
 
+mod analyze;
 mod excerpt;
+mod jobs;
 pub mod page;
 pub mod protocol;
 mod serve;
 mod tgrep;
 
+pub use analyze::analyze;
 pub use serve::run;
+pub use tgrepd_symbols::Options as AnalyzerOptions;

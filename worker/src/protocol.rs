@@ -1,4 +1,4 @@
-//! Frames on the worker's standard input and output. Several jobs may be under way at once.
+//! Frames on a child's standard input and output. Several jobs may be under way at once.
 
 use std::ffi::OsString;
 use std::time::Duration;
@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use tgrepd_engine::{
     Generation, ListRequest, Listing, Manifest, ManifestQuery, QueryError, ScanReason, TreeStatus,
 };
+use tgrepd_symbols::{Inquiry, Refusal, Report};
 
 use crate::page::{Page, PageRequest};
 
@@ -33,6 +34,9 @@ pub enum Job {
     /// Notes the state of the files before a `tgrep serve` starts to read them.
     TgrepBaseline,
     TgrepCheck(TgrepServer),
+    /// For the analyzer: the files that have changed.
+    Update(Manifest),
+    Inquire(Box<Inquiry>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -91,6 +95,7 @@ pub enum Answer {
     Status(TreeStatus),
     Manifest(Manifest),
     Generation(Generation),
+    Report(Result<Box<Report>, Refusal>),
     Tgrep(Result<TgrepState, String>),
     Page(Route, Page),
     Listing(Route, Listing),

@@ -34,6 +34,23 @@ pub(crate) struct Worker {
     pub(crate) patience: Duration,
 }
 
+impl Worker {
+    /// Runs this program as one of the root's children.
+    pub(super) fn own_command(&self, kind: &str) -> Command {
+        let mut command = Command::new(&self.install.program);
+        // An upgrade may have replaced the file. This is still our own build.
+        #[cfg(target_os = "linux")]
+        if std::env::current_exe().is_ok_and(|now| now != self.install.program) {
+            command = Command::new("/proc/self/exe");
+            command.arg0(&self.install.program);
+        }
+        command.args([kind, "--build", &self.install.build.to_string(), "--"]).arg(&self.root);
+        // Never inside the root, where it would keep a worktree from being removed.
+        command.current_dir(self.root.ancestors().last().unwrap_or(Path::new("/")));
+        command
+    }
+}
+
 impl Program for Worker {
     type Link = WorkerLink;
     const KIND: &'static str = "worker";
@@ -44,23 +61,11 @@ impl Program for Worker {
         if let Err(error) = cache::prepare(&self.cache_folder, &self.root) {
             tracing::warn!(%error, "the index will be kept in memory only");
         }
-        let mut command = Command::new(&self.install.program);
-        // An upgrade may have replaced the file. This is still our own build.
-        #[cfg(target_os = "linux")]
-        if std::env::current_exe().is_ok_and(|now| now != self.install.program) {
-            command = Command::new("/proc/self/exe");
-            command.arg0(&self.install.program);
-        }
-        command.args(["worker", "--build", &self.install.build.to_string(), "--"]);
-        command.args([
-            &self.root,
-            &cache::index_file(&self.cache_folder),
-            &self.install.home.build_queue_file(),
-        ]);
+        let mut command = self.own_command(Self::KIND);
+        command
+            .args([&cache::index_file(&self.cache_folder), &self.install.home.build_queue_file()]);
         command.arg(self.max_watches.to_string()).stdin(Stdio::piped()).stdout(Stdio::piped());
         command.args(cache::sibling_indexes(&self.cache_folder, &self.root));
-        // Never inside the root, where it would keep a worktree from being removed.
-        command.current_dir(self.root.ancestors().last().unwrap_or(Path::new("/")));
         Ok(command)
     }
 
@@ -87,7 +92,14 @@ impl Supervised<Worker> {
             let why = self.status().last_failure.unwrap_or_else(|| "it was stopped".into());
             io::Error::other(format!("the worker is down: {why}"))
         })?;
-        let mut answer = std::pin::pin!(link.ask(job, on_progress));
+        self.doubting(link.ask(job, on_progress)).await
+    }
+}
+
+impl<P: Program> Supervised<P> {
+    /// Has the child probed for as long as its answer is awaited.
+    pub(super) async fn doubting<T>(&self, answer: impl Future<Output = T>) -> T {
+        let mut answer = std::pin::pin!(answer);
         loop {
             match timeout(DOUBT_AFTER, &mut answer).await {
                 Ok(answer) => return answer,

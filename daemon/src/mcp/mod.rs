@@ -3,6 +3,7 @@
 // Roots are deprecated in the 2026 revision, and clients of both eras still declare them.
 #![expect(deprecated)]
 
+mod prompts;
 mod subscriptions;
 
 use std::path::PathBuf;
@@ -10,13 +11,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use rmcp::model::{
-    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, Implementation,
-    InputRequest, InputRequiredResult, ListResourceTemplatesResult, ListResourcesResult,
-    ListRootsRequest, ListRootsResult, ListToolsResult, PaginatedRequestParams,
-    ProgressNotificationParam, ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse,
-    ReadResourceResult, Resource, ResourceContents, ResourceTemplate, ServerCapabilities,
-    ServerConfig, SubscribeRequestParams, SubscriptionFilter, ToolAnnotations,
-    UnsubscribeRequestParams,
+    CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
+    GetPromptResponse, Implementation, InputRequest, InputRequiredResult, ListPromptsResult,
+    ListResourceTemplatesResult, ListResourcesResult, ListRootsRequest, ListRootsResult,
+    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion,
+    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Resource,
+    ResourceContents, ResourceTemplate, ServerCapabilities, ServerConfig, SubscribeRequestParams,
+    SubscriptionFilter, ToolAnnotations, UnsubscribeRequestParams,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
@@ -34,13 +35,15 @@ use crate::tools::{self, Call, Output, Tool};
 
 const INSTRUCTIONS: &str = "Use tgrep_search instead of grep, rg or reading files to find text in \
     the repository: it is indexed, takes ripgrep's regexes, and always sees the latest edits. \
-    Start with output=\"files\" when a pattern may be common. There is no need to call \
+    Start with output=\"files\" when a pattern may be common. For declarations, callers and \
+    references, use search_symbols, find_callers and the like. There is no need to call \
     tgrep_index first or after edits. Call tgrep_status only to diagnose a failure.";
 
 const JSON: &str = "application/json";
 const MANIFEST: (&str, &str) =
     ("manifest", "A repository's files, or those changed since a generation");
 const STATS: (&str, &str) = ("stats", "A repository's size and the state of its index");
+const SYMBOL: (&str, &str) = ("symbols", "A symbol's source and edges");
 
 const ROOTS_TIMEOUT: Duration = Duration::from_secs(5);
 /// Names our question in a 2026 `input_required` result.
@@ -141,6 +144,7 @@ impl ServerHandler for Server {
         ServerConfig::new(
             ServerCapabilities::builder()
                 .enable_tools()
+                .enable_prompts()
                 .enable_resources()
                 .enable_resources_subscribe()
                 .build(),
@@ -212,6 +216,24 @@ impl ServerHandler for Server {
         }
     }
 
+    async fn list_prompts(
+        &self,
+        _: Option<PaginatedRequestParams>,
+        _: RequestContext<RoleServer>,
+    ) -> Result<ListPromptsResult, ErrorData> {
+        Ok(ListPromptsResult::with_all_items(prompts::list()))
+    }
+
+    async fn get_prompt(
+        &self,
+        request: GetPromptRequestParams,
+        _: RequestContext<RoleServer>,
+    ) -> Result<GetPromptResponse, ErrorData> {
+        Ok(prompts::get(&request.name, &request.arguments.unwrap_or_default())
+            .map_err(invalid_params)?
+            .into())
+    }
+
     async fn list_resources(
         &self,
         _: Option<PaginatedRequestParams>,
@@ -232,12 +254,13 @@ impl ServerHandler for Server {
         _: Option<PaginatedRequestParams>,
         _: RequestContext<RoleServer>,
     ) -> Result<ListResourceTemplatesResult, ErrorData> {
-        let templates =
-            [(MANIFEST, "{?since,after}"), (STATS, "")].map(|((kind, description), query)| {
+        let templates = [(MANIFEST, "{?since,after}"), (STATS, ""), (SYMBOL, "/{symbol}")].map(
+            |((kind, description), query)| {
                 ResourceTemplate::new(format!("tgrepd://repo/{{repo}}/{kind}{query}"), kind)
                     .with_description(description)
                     .with_mime_type(JSON)
-            });
+            },
+        );
         Ok(ListResourceTemplatesResult::with_all_items(templates.into()))
     }
 
@@ -248,12 +271,7 @@ impl ServerHandler for Server {
     ) -> Result<ReadResourceResponse, ErrorData> {
         let (call, uri) = (self.call_for(&context).await, request.uri);
         self.standing.renew(uri.split('?').next().unwrap_or_default());
-        let read =
-            call.limited(call.timed(1, async { resources::read(&call, &Uri::parse(&uri)?).await }));
-        let content = call
-            .accounted("resources/read", read, |failure| failure)
-            .await
-            .map_err(resource_error)?;
+        let content = resources::read(&call, &uri).await.map_err(resource_error)?;
         let content = ResourceContents::text(content.to_string(), uri).with_mime_type(JSON);
         Ok(ReadResourceResult::new(vec![content]).into())
     }

@@ -1,4 +1,4 @@
-//! What MCP clients can read and subscribe to: each root's manifest and statistics.
+//! What MCP clients can read and subscribe to: each root's manifest, statistics and symbols.
 
 mod feed;
 mod uri;
@@ -15,7 +15,7 @@ pub(crate) use self::feed::{Feeds, Subscription};
 pub(crate) use self::uri::{Kind, Uri};
 use crate::roots::is_too_broad;
 use crate::status;
-use crate::tools::{Call, Place};
+use crate::tools::{self, Call, Place};
 
 const MAX_ENTRIES: usize = 1000;
 /// About what an entry takes, for fitting a page into the client's limit.
@@ -40,7 +40,25 @@ pub(crate) fn list(call: &Call) -> Vec<Uri> {
         .collect()
 }
 
-pub(crate) async fn read(call: &Call, uri: &Uri) -> Result<Value, Failure> {
+pub(crate) async fn read(call: &Call, uri: &str) -> Result<Value, Failure> {
+    let uri = Uri::parse(uri)?;
+    let Kind::Symbol(symbol) = &uri.kind else {
+        return call
+            .accounted(
+                "resources/read",
+                call.limited(call.timed(1, read_root(call, &uri))),
+                |failure| failure,
+            )
+            .await;
+    };
+    let path = locate(call, &uri)?.0.target.path.to_string_lossy().into_owned();
+    let arguments = [("symbol".into(), symbol.as_str().into()), ("path".into(), path.into())];
+    let output =
+        tools::find("get_symbol", |_| true)?.call(call, arguments.into_iter().collect()).await;
+    Ok(output.map_err(|error| error.failure)?.structured)
+}
+
+async fn read_root(call: &Call, uri: &Uri) -> Result<Value, Failure> {
     let (place, root) = locate(call, uri)?;
     let max_entries = (call.settings.max_output_bytes / ENTRY_BYTES).clamp(1, MAX_ENTRIES);
     let Kind::Manifest { since, after } = &uri.kind else {

@@ -16,6 +16,7 @@ pub(crate) struct Uri {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Kind {
     Stats,
+    Symbol(String),
     Manifest { since: Option<Generation>, after: Vec<u8> },
 }
 
@@ -23,6 +24,10 @@ impl Uri {
     pub(crate) fn parse(text: &str) -> Result<Uri, Failure> {
         let parse = || {
             let (path, query) = text.split_once('?').unwrap_or((text, ""));
+            let decoded = |text| Some(percent_decode_str(text).decode_utf8().ok()?.into_owned());
+            if let Some((repo, symbol)) = path.strip_prefix(START)?.split_once("/symbols/") {
+                return Some(Uri { repo: decoded(repo)?, kind: Kind::Symbol(decoded(symbol)?) });
+            }
             let (repo, kind) = path.strip_prefix(START)?.rsplit_once('/')?;
             let (mut since, mut after) = (None, Vec::new());
             for pair in query.split('&').filter(|pair| !pair.is_empty()) {
@@ -39,10 +44,10 @@ impl Uri {
                 "manifest" => Kind::Manifest { since, after },
                 _ => return None,
             };
-            Some(Uri { repo: percent_decode_str(repo).decode_utf8().ok()?.into(), kind })
+            Some(Uri { repo: decoded(repo)?, kind })
         };
         parse().ok_or_else(|| {
-            let forms = format!("{START}REPO/stats and {START}REPO/manifest?since=GENERATION");
+            let forms = format!("{START}REPO/stats, {START}REPO/symbols/SYMBOL and {START}REPO/manifest?since=GENERATION");
             ErrorCode::NotFound
                 .because(format!("there is no resource {text:.200?}; the forms are {forms}"))
         })
@@ -52,7 +57,13 @@ impl Uri {
 impl std::fmt::Display for Uri {
     fn fmt(&self, f: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
         write!(f, "{START}{}/", percent_encode(self.repo.as_bytes(), RESERVED))?;
-        let Kind::Manifest { since, after } = &self.kind else { return f.write_str("stats") };
+        let (since, after) = match &self.kind {
+            Kind::Stats => return f.write_str("stats"),
+            Kind::Symbol(symbol) => {
+                return write!(f, "symbols/{}", percent_encode(symbol.as_bytes(), RESERVED));
+            }
+            Kind::Manifest { since, after } => (since, after),
+        };
         let since = since.map(|since| format!("since={}", since.0));
         let after =
             (!after.is_empty()).then(|| format!("after={}", percent_encode(after, RESERVED)));

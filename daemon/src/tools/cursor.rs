@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use tgrepd_proto::{ErrorCode, Failure, codec};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
 
-#[derive(Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Cursor {
     /// In a search across repositories, the alias of the last one shown.
     pub(super) repo: String,

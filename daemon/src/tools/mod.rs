@@ -6,6 +6,7 @@ mod call;
 mod cursor;
 mod files;
 mod index;
+mod navigate;
 mod place;
 mod repos;
 mod schema;
@@ -29,8 +30,8 @@ pub(crate) use self::search::invalid_query;
 use crate::settings::{ClientSettings, LogLevel};
 
 /// The names that `tgrepd mcp --tools` takes.
-pub const TOOL_SETS: [&str; 3] = ["search", "repos", "all"];
-const DEFAULT_SETS: [&str; 1] = ["search"];
+pub const TOOL_SETS: [&str; 5] = ["search", "navigate", "graph", "repos", "all"];
+const DEFAULT_SETS: [&str; 2] = ["search", "navigate"];
 
 pub(crate) static ALL: &[Tool] = &[
     Tool::of::<search::Search>(),
@@ -39,6 +40,15 @@ pub(crate) static ALL: &[Tool] = &[
     Tool::of::<files::ListFiles>(),
     Tool::of::<source::GetSource>(),
     Tool::of::<batch::Batch>(),
+    Tool::of::<navigate::RepoOverview>(),
+    Tool::of::<navigate::SearchSymbols>(),
+    Tool::of::<navigate::GetSymbol>(),
+    Tool::of::<navigate::FileOutline>(),
+    Tool::of::<navigate::FindCallers>(),
+    Tool::of::<navigate::FindCallees>(),
+    Tool::of::<navigate::FindReferences>(),
+    Tool::of::<navigate::GetGraph>(),
+    Tool::of::<navigate::BlastRadius>(),
     Tool::of::<repos::Open>(),
     Tool::of::<repos::List>(),
     Tool::of::<repos::Close>(),

@@ -10,7 +10,7 @@ use crate::catalog::{Catalog, Generation};
 use crate::excludes::Excludes;
 use crate::path::{RelPath, below};
 
-#[derive(Clone, Debug, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct ManifestQuery {
     /// Relative to the root. Paths in the manifest are relative to this.
     pub folder: Vec<u8>,

@@ -157,9 +157,8 @@ impl Asker<'_> {
 
     /// A row for each file that uses a subject, or imports the file that it is in.
     pub(super) fn blast_radius(&self, subjects: &[SymbolRef], depth: u32) -> Report {
-        let uses = &EdgeKind::ALL[..EdgeKind::ALL.len() - 1];
         let Walk { mut links, ambiguous, mut notes } =
-            self.walk(subjects, Direction::Incoming, uses, depth);
+            self.walk(subjects, Direction::Incoming, &EdgeKind::USES, depth);
         let top_level = |subject: &SymbolRef| {
             let facts = self.project.facts(subject.file);
             let indexes = (0..)

@@ -91,10 +91,11 @@ impl<'a> Asker<'a> {
         answer: impl FnOnce(&[SymbolRef]) -> Report,
     ) -> Result<Report, Refusal> {
         let subjects = self.subjects(name)?;
-        let report = if subjects.len() <= most { answer(&subjects) } else { Report::default() };
+        let is_about_all = subjects.len() <= most;
+        let report = if is_about_all { answer(&subjects) } else { Report::default() };
         let listed =
             subjects.iter().take(MAX_CANDIDATES).map(|subject| self.symbol(*subject)).collect();
-        Ok(Report { subjects: listed, subject_count: subjects.len(), ..report })
+        Ok(Report { subjects: listed, subject_count: subjects.len(), is_about_all, ..report })
     }
 
     fn page<'r, T>(&self, rows: &'r [T]) -> &'r [T] {

@@ -1,0 +1,119 @@
+//! The commands for symbols and the call graph. Each is one of the tools.
+
+use std::process::ExitCode;
+
+use serde::Serialize;
+use serde_json::{Value, json};
+
+use crate::connect::Client;
+use crate::repos::Format;
+
+#[derive(clap::Subcommand)]
+pub enum Command {
+    /// Map a repository: its languages, main files and most used symbols
+    Overview {
+        path: Option<String>,
+        #[arg(long)]
+        include_generated: bool,
+        #[command(flatten)]
+        format: Format,
+    },
+    /// List a file's declarations
+    Outline {
+        file: String,
+        /// Show names, not signatures
+        #[arg(long)]
+        compact: bool,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// Find declarations by a part of their name
+    Symbols {
+        query: String,
+        path: Option<String>,
+        /// Such as class, function or method
+        #[arg(long)]
+        kind: Option<String>,
+        #[command(flatten)]
+        paging: Paging,
+    },
+    /// Show a symbol's source and edges
+    Symbol(Subject),
+    /// Show who calls a symbol
+    Callers(Walk),
+    /// Show what a symbol calls
+    Callees(Walk),
+    /// Show every use of a symbol
+    References(Walk),
+    /// Show the edges around a symbol
+    Graph(Walk),
+    /// Show the files that a change to a symbol may affect
+    BlastRadius(Walk),
+}
+
+#[derive(clap::Args, Serialize)]
+pub struct Paging {
+    /// Rows on a page
+    #[arg(long, value_name = "N")]
+    limit: Option<usize>,
+    /// From the page before
+    #[arg(long, allow_hyphen_values = true)]
+    cursor: Option<String>,
+    #[command(flatten)]
+    #[serde(skip)]
+    format: Format,
+}
+
+#[derive(clap::Args, Serialize)]
+pub struct Subject {
+    /// A name, Type.name, path:line, or an id
+    symbol: String,
+    /// A folder or an alias; by default, the repository that holds this folder
+    path: Option<String>,
+    #[command(flatten)]
+    #[serde(flatten)]
+    paging: Paging,
+}
+
+#[derive(clap::Args, Serialize)]
+pub struct Walk {
+    #[command(flatten)]
+    #[serde(flatten)]
+    subject: Subject,
+    /// How many steps to follow
+    #[arg(long, value_name = "N")]
+    depth: Option<usize>,
+}
+
+pub fn run(client: &Client, command: Command) -> anyhow::Result<ExitCode> {
+    let walk = |tool, walk: Walk| (tool, json!(walk), walk.subject.paging.format);
+    let (tool, mut arguments, format): (_, Value, _) = match command {
+        Command::Overview { path, include_generated, format } => {
+            ("repo_overview", json!({"path": path, "includeGenerated": include_generated}), format)
+        }
+        Command::Outline { file, compact, paging: Paging { limit, cursor, format } } => (
+            "file_outline",
+            json!({"path": file, "compact": compact, "maxSymbols": limit, "cursor": cursor}),
+            format,
+        ),
+        Command::Symbols { query, path, kind, paging: Paging { limit, cursor, format } } => (
+            "search_symbols",
+            json!({"query": query, "path": path, "kind": kind, "limit": limit, "cursor": cursor}),
+            format,
+        ),
+        Command::Symbol(subject) => ("get_symbol", json!(subject), subject.paging.format),
+        Command::Callers(arguments) => walk("find_callers", arguments),
+        Command::Callees(arguments) => walk("find_callees", arguments),
+        Command::References(arguments) => walk("find_references", arguments),
+        Command::Graph(arguments) => walk("get_graph", arguments),
+        Command::BlastRadius(arguments) => walk("blast_radius", arguments),
+    };
+    if arguments["path"].is_null() {
+        // From a sub-folder, the callers that lie outside it are wanted too.
+        let (here, home) = (std::env::current_dir()?, std::env::home_dir());
+        let mut above = here.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
+        arguments["path"] =
+            above.find(|folder| folder.join(".git").exists()).and_then(|root| root.to_str()).into();
+    }
+    crate::call(client, tool, &arguments.to_string(), format.json)
+}
