@@ -70,11 +70,12 @@ impl Graph<'_> {
             .filter(|(_, file)| mentions.iter().any(|name| file.summary.may_mention(*name)));
         let files: Vec<FileId> = files.map(|(id, _)| id).filter(|id| self.shows(*id)).collect();
         let is_wanted = |site: &Site, name: &str| {
-            kinds.contains(&site.kind) && names.binary_search_by(|it| it.as_str().cmp(name)).is_ok()
+            may_give(site, kinds) && names.binary_search_by(|it| it.as_str().cmp(name)).is_ok()
         };
         links.extend(
             self.resolve_in(&files, &is_wanted, &|target| targets.binary_search(&target).is_ok()),
         );
+        links.retain(|link| kinds.contains(&link.kind));
         self.visible(links)
     }
 
@@ -91,8 +92,7 @@ impl Graph<'_> {
                     _ => from = facts.definitions[from as usize].parent,
                 }
             };
-            let is_wanted =
-                |site: &Site, _: &str| kinds.contains(&site.kind) && is_inside(site.from);
+            let is_wanted = |site: &Site, _: &str| may_give(site, kinds) && is_inside(site.from);
             links.extend(self.links_in(&mut resolver, symbol.file, &is_wanted, &|_| true));
             if kinds.contains(&EdgeKind::Contains) {
                 links.extend(
@@ -107,11 +107,12 @@ impl Graph<'_> {
             );
             links.extend(self.bases_elsewhere(symbol, kinds));
         }
+        links.retain(|link| kinds.contains(&link.kind));
         self.visible(links)
     }
 
     /// Every edge from these files, but for containment.
-    pub(crate) fn from_files<T: Send>(
+    pub(crate) fn leaving_files<T: Send>(
         &self,
         files: &[FileId],
         digest: impl Fn(Vec<Link>) -> T + Sync,
@@ -151,16 +152,11 @@ impl Graph<'_> {
     ) -> Vec<Link> {
         let (facts, mut links) = (self.project.facts(file), BTreeMap::new());
         for site in facts.sites.iter().filter(|site| is_wanted(site, facts.text(site.name))) {
-            let Some(Resolution { how, targets }) = resolver.resolve(file, site) else { continue };
+            let Some(Resolution { kind, how, targets }) = resolver.resolve(file, site) else {
+                continue;
+            };
             let Some(&target) = targets.iter().find(|target| is_target(**target)) else { continue };
             let source = self.standing_for(resolver, SymbolRef { file, index: site.from });
-            // What looks like a call may turn out to make a value of a type.
-            let makes = self.kind_of(target).is_type() || self.kind_of(target) == Kind::Constructor;
-            let kind = if site.kind == EdgeKind::Calls && makes {
-                EdgeKind::Constructs
-            } else {
-                site.kind
-            };
             let candidates = if how == How::Ambiguous { targets } else { Vec::new() };
             let link = links.entry((source, target, kind, how == How::Ambiguous));
             let link = link.or_insert_with(|| Link {
@@ -246,4 +242,14 @@ impl Graph<'_> {
         });
         links
     }
+}
+
+/// A site's kind is settled only when it is resolved.
+fn may_give(site: &Site, kinds: &[EdgeKind]) -> bool {
+    kinds.iter().any(|kind| match (site.kind, *kind) {
+        (EdgeKind::Calls, EdgeKind::Constructs) | (EdgeKind::Inherits, EdgeKind::Implements) => {
+            true
+        }
+        (written, wanted) => written == wanted,
+    })
 }

@@ -81,7 +81,7 @@ impl Asker<'_> {
     fn add_edges(&self, files: &[FileId], include_generated: bool, overview: &mut Overview) {
         let stride = files.len().div_ceil(MAX_SAMPLE).max(1);
         let sample: Vec<FileId> = files.iter().copied().step_by(stride).collect();
-        let ends = self.graph.from_files(&sample, |links| {
+        let ends = self.graph.leaving_files(&sample, |links| {
             links
                 .into_iter()
                 .filter(|link| link.how != How::Ambiguous)

@@ -1,15 +1,79 @@
 //! Parses one file into facts.
 
-use crate::facts::FileFacts;
-use crate::language::Language;
+mod bindings;
+mod definitions;
+mod expressions;
+mod imports;
+mod matcher;
+mod pool;
+mod tokens;
+mod tree;
+mod unparsed;
+mod walk;
+
+use std::ops::ControlFlow;
+use std::time::{Duration, Instant};
+
+use tree_sitter::{ParseOptions, ParseState, Parser};
+
+use crate::facts::{Definition, FileFacts};
+use crate::kinds::Kind;
+use crate::language::{Language, Reader};
+use pool::Pool;
+use tree::Tree;
+use walk::Walk;
+
+const PARSE_LIMIT: Duration = Duration::from_secs(4);
+/// A longer gap in the parser's progress is taken for a wait for the processor. The verdict is
+/// saved, so a busy machine must not make a file seem slow.
+const LONGEST_STEP: Duration = Duration::from_millis(2);
 
 /// One thread's parser.
 #[derive(Default)]
-pub(crate) struct Extractor;
+pub(crate) struct Extractor {
+    parser: Parser,
+}
 
 impl Extractor {
     /// A file that is too deep or too slow to parse gets a problem, and whatever facts there are.
-    pub(crate) fn extract(&mut self, _language: &'static Language, _text: &str) -> FileFacts {
-        FileFacts::unparsed(None)
+    pub(crate) fn extract(&mut self, language: &'static Language, written: &str) -> FileFacts {
+        let language = (language.semantics.dialect)(written).unwrap_or(language);
+        let rewritten = language.semantics.rewrite.map(|rewrite| rewrite(written));
+        let text = rewritten.as_deref().unwrap_or(written);
+        let Some(rules) = &language.prepared().rules else { return manifest(language, text) };
+        self.parser.set_language(&rules.grammar).expect("the grammars suit the library");
+        let Some(parsed) = self.parse(text) else {
+            self.parser.reset();
+            return FileFacts::unparsed(Some("it takes too long to parse".into()));
+        };
+        let tree = Tree::flatten(&parsed, text, written);
+        drop(parsed);
+        FileFacts { problem: tree.problem(), ..Walk::new(&tree, rules, language.semantics).run() }
     }
+
+    fn parse(&mut self, text: &str) -> Option<tree_sitter::Tree> {
+        let (mut spent, mut last) = (Duration::ZERO, Instant::now());
+        let mut go_on = |_: &ParseState| {
+            let earlier = std::mem::replace(&mut last, Instant::now());
+            spent += (last - earlier).min(LONGEST_STEP);
+            if spent < PARSE_LIMIT { ControlFlow::Continue(()) } else { ControlFlow::Break(()) }
+        };
+        self.parser.parse_with_options(
+            &mut |at, _| text.as_bytes().get(at..).unwrap_or_default(),
+            None,
+            Some(ParseOptions::new().progress_callback(&mut go_on)),
+        )
+    }
+}
+
+/// Its one definition is a module with the package's name.
+fn manifest(language: &Language, text: &str) -> FileFacts {
+    let mut pool = Pool::new();
+    if let Reader::Manifest(package_name) = language.reader
+        && let Some(name) = package_name(text)
+    {
+        let name = pool.owned_text(&name);
+        pool.facts.definitions.push(Definition::new(name, Kind::Module));
+    }
+    pool.finish()
 }

@@ -1,0 +1,127 @@
+//! Rust.
+
+use super::paths::{file_name, first_file, folder, name_in_toml, package};
+use super::{Gives, Language, Place, Reader, Semantics, Words};
+use crate::facts::key;
+use crate::kinds::Kind;
+use crate::project::{FileId, Project};
+
+const MAX_MODULE_DEPTH: usize = 32;
+
+pub(super) static RUST: Language = Language::new(
+    "rust",
+    Words(".rs"),
+    Reader::Grammar(
+        || tree_sitter_rust::LANGUAGE.into(),
+        &[include_str!("../../queries/rust.scm")],
+    ),
+    &SEMANTICS,
+);
+
+pub(super) static MANIFEST: Language = Language::new(
+    "Cargo.toml",
+    Words("Cargo.toml"),
+    Reader::Manifest(|text| name_in_toml(text, &["[lib]", "[package]"])),
+    &SEMANTICS,
+);
+
+static SEMANTICS: Semantics = Semantics {
+    has_macro_namespace: true,
+    module_words: Some(("self", "super")),
+    this_words: Words("self Self"),
+    type_fields: Words("type return_type trait bounds type_arguments"),
+    deref_member: Some("Target"),
+    index_member: "index",
+    next_member: "next",
+    wrappers: Words(
+        "Box Arc Rc Cow Pin Ref RefMut RefCell Mutex RwLock MutexGuard RwLockReadGuard
+         RwLockWriteGuard Lazy LazyLock ManuallyDrop AsRef Borrow Into",
+    ),
+    numbers: Words("u8 u16 u32 u64 u128 usize i8 i16 i32 i64 i128 isize f32 f64"),
+    primitives: Words("str bool char"),
+    library: &[
+        (
+            Gives::Same,
+            Words(
+                "clone to_owned to_vec as_ref as_mut as_slice as_mut_slice as_deref as_deref_mut
+                 borrow borrow_mut lock read write iter iter_mut into_iter drain rev skip take
+                 filter cloned copied peekable chain skip_while take_while step_by by_ref collect
+                 ok ok_or ok_or_else map_err or or_else context with_context replace entry default
+                 into inspect",
+            ),
+        ),
+        (
+            Gives::Content,
+            Words(
+                "unwrap expect unwrap_or unwrap_or_else unwrap_or_default get_or_init get_or_insert_with",
+            ),
+        ),
+        (Gives::Element, Words("or_insert or_insert_with or_default swap_remove")),
+        (
+            Gives::Elements,
+            Words(
+                "get get_mut first last first_mut last_mut pop pop_front pop_back next next_back
+                 peek find nth values values_mut into_values max min max_by_key min_by_key",
+            ),
+        ),
+        (Gives::Wrapped, Words("Some Ok once")),
+        (Gives::Numbered, Words("enumerate")),
+        (Gives::Mapped, Words("map then")),
+        (Gives::Computed, Words("and_then filter_map flat_map find_map")),
+        (Gives::Type("String"), Words("to_string")),
+        (Gives::Unknown, Words("parse try_into fold zip flatten transpose remove")),
+    ],
+    common_methods: Words(
+        "new len is_empty push insert contains contains_key extend clear fmt eq cmp hash from
+         as_str as_bytes start end flush is_some is_none is_ok is_err any all count join split
+         starts_with ends_with trim chars bytes sort truncate send recv load store kind path",
+    ),
+    locate,
+    submodule,
+    ..Semantics::PLAIN
+};
+
+fn locate(project: &Project, from: FileId, name: &str) -> Option<Place> {
+    let file = match name {
+        "super" => parent(project, from),
+        "crate" => std::iter::successors(Some(from), |file| parent(project, *file))
+            .take(MAX_MODULE_DEPTH)
+            .last(),
+        _ => first_file(project, package(project, from, name)?, &["src/lib.rs", "lib.rs"]),
+    };
+    file.map(Place::File)
+}
+
+/// The file with the `mod` item for this one.
+fn parent(project: &Project, file: FileId) -> Option<FileId> {
+    let path = &project.file(file).path;
+    let stem = path.strip_suffix("/mod.rs").or_else(|| path.strip_suffix(".rs"))?;
+    let name = file_name(stem);
+    let declares = |id: &FileId| {
+        let other = &project.file(*id).path;
+        let is_near = other.ends_with(".rs") && stem.starts_with(folder(other));
+        is_near && *id != file && {
+            let facts = project.facts(*id);
+            facts.named(name).any(|index| {
+                let definition = facts.definition(index);
+                definition.kind == Kind::Module
+                    && definition.is_declaration_only
+                    && submodule(project, &Place::File(*id), &facts.qualified_name(index))
+                        == Some(Place::File(file))
+            })
+        }
+    };
+    project.files_with_key(key(name)).filter(declares).min_by_key(|id| &project.file(*id).path)
+}
+
+/// A crate's root and a `mod.rs` have their modules beside them, and other files below them.
+fn submodule(project: &Project, place: &Place, name: &str) -> Option<Place> {
+    let Place::File(file) = place else { return None };
+    let (path, name) = (&project.file(*file).path, name.replace('.', "/"));
+    let below = format!("{}/{name}", path.strip_suffix(".rs")?);
+    let beside = format!("{}{name}", folder(path));
+    [below, beside]
+        .iter()
+        .find_map(|stem| first_file(project, stem, &[".rs", "/mod.rs"]))
+        .map(Place::File)
+}

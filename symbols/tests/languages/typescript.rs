@@ -1,0 +1,50 @@
+use crate::fixture::{BASES, CALLS, Fixture};
+
+const STORE: &str = "export interface Named { name(): string }
+export class Item implements Named { name() { return '' } }
+export default class Store<T> {
+  constructor(private items: Map<string, T>) {}
+  get(key: string): T { return this.items.get(key)! }
+}
+export const load = async (): Promise<Store<Item>> => new Store(new Map());
+function helper() {}
+";
+const APP: &str = "import * as shop from './index.js';
+import Shelf from './store';
+async function main() { (await shop.load()).get('a').name(); shop.helper(); }
+function inline({ item }: { item: shop.Item }) { item.name(); }
+const Row = () => <b>{new Shelf(new Map())}</b>;
+function div() {}
+const Page = () => <div><Row /></div>;
+";
+
+#[test]
+fn resolves_exports_generics_and_components() {
+    let project = Fixture::new(&[
+        ("app.tsx", APP),
+        ("index.ts", "export * from './store';\nexport * from './tools';\n"),
+        ("old.js", "const { helper } = require('./tools');\nfunction old() { helper(); }\n"),
+        ("store.ts", STORE),
+        ("tools.js", "export function helper() {}\n"),
+    ]);
+    project.declares(
+        "store.ts",
+        "interface Named, method Named.name, class Item, method Item.name, class Store,
+         constructor Store.constructor, field Store.items, method Store.get, function load,
+         function helper",
+    );
+    project.has_edges(
+        CALLS,
+        "load constructs Store.constructor
+         inline calls Item.name
+         main calls load
+         main calls Store.get
+         main calls Item.name
+         main calls helper@tools.js:1
+         old calls helper@tools.js:1
+         Row constructs Store.constructor
+         Page calls Row",
+    );
+    project.has_edges(BASES, "Item implements Named");
+    project.is_used_by("Store", CALLS, "load, Row");
+}
