@@ -79,7 +79,9 @@ try {
   assert.deepEqual((await call("batch", { calls })).results.map(({ ok }) => ok), [true, false]);
 
   assert.ok((await client.listResources()).resources.some(({ uri }) => uri === MANIFEST));
-  assert.equal((await client.listResourceTemplates()).resourceTemplates.length, 2);
+  const { resourceTemplates } = await client.listResourceTemplates();
+  const kinds = resourceTemplates.map(({ uriTemplate }) => uriTemplate.match(/manifest|stats|symbol/)[0]);
+  assert.deepEqual(kinds.toSorted(), ["manifest", "stats", "symbol"]);
   assert.equal((await read("tgrepd://repo/app/stats")).files, 1);
   const { generation } = await read(MANIFEST);
   await (mode === "auto"
