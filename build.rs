@@ -13,6 +13,7 @@ fn main() {
         "daemon",
         "engine",
         "proto",
+        "roslyn",
         "setup",
         "shell",
         "symbols",

@@ -13,8 +13,8 @@ use clap::builder::PossibleValuesParser;
 use clap::{CommandFactory, Parser, Subcommand};
 use tgrepd_client::front::{self, Program};
 use tgrepd_client::{self as client, Client, Streams, service};
-use tgrepd_daemon::{self as daemon, Started, Starter, config_edit};
-use tgrepd_proto::{Build, Home, Install, McpOptions};
+use tgrepd_daemon::{self as daemon, Started, Starter, config_edit, trust};
+use tgrepd_proto::{Build, Home, Install, McpOptions, printable};
 
 use crate::words::Shortcut;
 
@@ -90,6 +90,17 @@ enum Command {
     Repos(client::repos::Command),
     #[command(flatten)]
     Navigate(client::navigate::Command),
+    /// Let language servers run in a repository and its worktrees; they may run its code
+    Trust {
+        #[arg(default_value = ".")]
+        path: PathBuf,
+        /// Undo it
+        #[arg(long)]
+        revoke: bool,
+        /// Print the trusted repositories
+        #[arg(long, conflicts_with_all = ["path", "revoke"])]
+        list: bool,
+    },
     /// Serve MCP and the tools over HTTP on 127.0.0.1, and print the URL and the token
     Http(client::http::Options),
     /// Print the end of the daemon's log
@@ -275,6 +286,22 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
             return client::doctor(&client, tgrepd_setup::findings(&client, PLUGIN_FILES));
         }
         Command::Config(command) => config(&client.install.home, command)?,
+        Command::Trust { list: true, .. } => {
+            for repository in trust::list(&client.install.home)? {
+                writeln!(io::stdout(), "{}", printable(&repository.to_string_lossy()))?;
+            }
+        }
+        Command::Trust { path, revoke, .. } => {
+            let (repository, has_changed) = trust::set(&client.install.home, &path, !revoke)?;
+            let state = match (revoke, has_changed) {
+                (false, _) => {
+                    "is trusted: language servers may run its code, and that of its worktrees"
+                }
+                (true, true) => "is no longer trusted",
+                (true, false) => "was not trusted",
+            };
+            writeln!(io::stdout(), "{} {state}", printable(&repository.to_string_lossy()))?;
+        }
         Command::Start => client::start(&client)?,
         Command::Stop { hold } => client::stop(&client, hold)?,
         Command::Restart => client::restart(&client)?,

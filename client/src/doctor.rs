@@ -6,7 +6,7 @@ use std::process::ExitCode;
 
 use indicatif::DecimalBytes;
 use tgrepd_proto::status::{Health, RootState, Status};
-use tgrepd_proto::{Dialect, printable};
+use tgrepd_proto::{Dialect, Reply, Request, printable};
 
 use crate::connect::{Client, Connection};
 use crate::{service, status};
@@ -39,6 +39,7 @@ pub fn doctor(client: &Client, agents: Vec<Finding>) -> anyhow::Result<ExitCode>
             "index" | "worker" | "tgrep" | "analyzer" => {
                 " `tgrepd logs` has the details, and `tgrepd index --rebuild` starts afresh.".into()
             }
+            "language-server" => " `tgrepd logs` has the details.".into(),
             _ => String::new(),
         };
         let is_well =
@@ -56,6 +57,12 @@ pub fn doctor(client: &Client, agents: Vec<Finding>) -> anyhow::Result<ExitCode>
         status.configuration.get("index_root").and_then(|path| path.as_str()).map(Path::new);
     findings.push(("state".into(), folder(&home.run_folder(), "TGREPD_HOME")));
     findings.extend(index_root.map(|path| ("cache".into(), folder(path, "index_root"))));
+    if connection.daemon.build == client.install.build {
+        connection.send(&Request::LanguageServers)?;
+        if let Reply::LanguageServers(rows) = client.receive(&mut connection)? {
+            findings.extend(rows.into_iter().map(|(language, finding)| (language, Ok(finding))));
+        }
+    }
     findings.extend(agents);
 
     for (name, finding) in &findings {

@@ -38,15 +38,15 @@ pub enum Command {
         paging: Paging,
     },
     /// Show a symbol's source and edges
-    Symbol(Subject),
+    Symbol(Precise<Subject>),
     /// Show who calls a symbol
-    Callers(Walk),
+    Callers(Precise<Walk>),
     /// Show what a symbol calls
-    Callees(Walk),
+    Callees(Precise<Walk>),
     /// Show every use of a symbol
-    References(Walk),
+    References(Precise<Walk>),
     /// Show the edges around a symbol
-    Graph(Walk),
+    Graph(Precise<Walk>),
     /// Show the files that a change to a symbol may affect
     BlastRadius(Walk),
 }
@@ -85,8 +85,18 @@ pub struct Walk {
     depth: Option<usize>,
 }
 
+#[derive(clap::Args, Serialize)]
+pub struct Precise<T: clap::Args> {
+    #[command(flatten)]
+    #[serde(flatten)]
+    question: T,
+    /// Whether to ask a language server: if one is ready, never, or waiting for it
+    #[arg(long, value_parser = ["auto", "syntax", "compiler"])]
+    precision: Option<String>,
+}
+
 pub fn run(client: &Client, command: Command) -> anyhow::Result<ExitCode> {
-    let walk = |tool, walk: Walk| (tool, json!(walk), walk.subject.paging.format);
+    let precise = |tool, it: Precise<Walk>| (tool, json!(it), it.question.subject.paging.format);
     let (tool, mut arguments, format): (_, Value, _) = match command {
         Command::Overview { path, include_generated, format } => {
             ("repo_overview", json!({"path": path, "includeGenerated": include_generated}), format)
@@ -101,12 +111,12 @@ pub fn run(client: &Client, command: Command) -> anyhow::Result<ExitCode> {
             json!({"query": query, "path": path, "kind": kind, "limit": limit, "cursor": cursor}),
             format,
         ),
-        Command::Symbol(subject) => ("get_symbol", json!(subject), subject.paging.format),
-        Command::Callers(arguments) => walk("find_callers", arguments),
-        Command::Callees(arguments) => walk("find_callees", arguments),
-        Command::References(arguments) => walk("find_references", arguments),
-        Command::Graph(arguments) => walk("get_graph", arguments),
-        Command::BlastRadius(arguments) => walk("blast_radius", arguments),
+        Command::Symbol(subject) => ("get_symbol", json!(subject), subject.question.paging.format),
+        Command::Callers(arguments) => precise("find_callers", arguments),
+        Command::Callees(arguments) => precise("find_callees", arguments),
+        Command::References(arguments) => precise("find_references", arguments),
+        Command::Graph(arguments) => precise("get_graph", arguments),
+        Command::BlastRadius(walk) => ("blast_radius", json!(walk), walk.subject.paging.format),
     };
     if arguments["path"].is_null() {
         // From a sub-folder, the callers that lie outside it are wanted too.

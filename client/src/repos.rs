@@ -21,6 +21,9 @@ pub enum Command {
         weight: Option<f64>,
         #[arg(long, value_parser = ["index", "tgrep"])]
         engine: Option<String>,
+        /// The solution or project that C# is compiled from; "" finds them all again
+        #[arg(long, value_name = "FILE")]
+        solution: Option<String>,
         /// Read every file again
         #[arg(long)]
         reindex: bool,
@@ -74,8 +77,8 @@ fn parse_weight(text: &str) -> Result<f64, &'static str> {
 
 pub fn run(client: &Client, command: Command) -> anyhow::Result<ExitCode> {
     let (tool, arguments, format) = match command {
-        Command::Open { path, alias, weight, engine, reindex, format } => {
-            let arguments = json!({"path": path, "alias": alias, "weight": weight, "engine": engine, "reindex": reindex});
+        Command::Open { path, alias, weight, engine, solution, reindex, format } => {
+            let arguments = json!({"path": path, "alias": alias, "weight": weight, "engine": engine, "solutionPath": solution, "reindex": reindex});
             ("open_repository", arguments, format)
         }
         Command::Roots(format) => ("list_repositories", json!({}), format),

@@ -145,7 +145,7 @@ fn child_cells(child: &ChildStatus) -> [String; 6] {
     let pause =
         (child.backoff_ms > 0).then(|| format!(" {:?}", Duration::from_millis(child.backoff_ms)));
     [
-        child.kind.clone(),
+        child.name.clone().unwrap_or_else(|| child.kind.clone()),
         or_dash(child.pid.map(|pid| pid.to_string())),
         or_dash(child.port.map(|port| port.to_string())),
         format!("{}{}", child.health, pause.unwrap_or_default()),

@@ -19,6 +19,8 @@ const MARKER: &str = "root";
 const INDEX: &str = "base.idx";
 /// Begins the name of each of the analyzer's files.
 const SYMBOLS: &str = "symbols.";
+/// Holds a folder for each language server.
+const SERVERS: &str = "language-servers";
 /// How many indexes of its siblings a new work tree tries.
 const MAX_SIBLING_INDEXES: usize = 4;
 pub(crate) const TGREP_PREFIX: &str = "tgrep-";
@@ -71,6 +73,13 @@ pub(crate) fn sibling_symbols(folder: &Path, root: &Path) -> Vec<PathBuf> {
 pub(crate) fn prepare(folder: &Path, root: &Path) -> io::Result<()> {
     make_private_folder(folder)?;
     fs::write(folder.join(MARKER), Vec::from_path_lossy(root))
+}
+
+/// The folder for a language server's own files, made if need be.
+pub(crate) fn prepare_server_folder(folder: &Path, root: &Path, name: &str) -> io::Result<PathBuf> {
+    prepare(folder, root)?;
+    let own = folder_of(&folder.join(SERVERS), Path::new(name));
+    fs::create_dir_all(&own).map(|()| own)
 }
 
 pub(crate) fn is_deleted(root: &Path) -> bool {
@@ -126,6 +135,7 @@ pub(crate) fn delete(folder: &Path) {
     {
         let _ = fs::remove_file(entry.path());
     }
+    let _ = fs::remove_dir_all(folder.join(SERVERS));
     let _ = fs::remove_file(folder.join(MARKER));
     let _ = fs::remove_dir(folder);
 }

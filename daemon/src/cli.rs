@@ -71,6 +71,9 @@ async fn answer(call: &Call, request: Request) -> Result<Reply, Failure> {
                 structured_json: output.structured.to_string(),
             }))
         }
+        Request::LanguageServers => {
+            Ok(Reply::LanguageServers(call.daemon.describe_language_servers().await))
+        }
         Request::ReloadHttp => match http::reload(&call.daemon).await {
             Ok(()) => Ok(Reply::HttpReloaded),
             Err(problem) => Err(ErrorCode::BackendUnavailable.because(problem)),

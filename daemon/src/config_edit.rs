@@ -1,12 +1,12 @@
 //! `tgrepd config`. It works on the file alone, which a running daemon reads again by itself.
 
 use std::collections::BTreeMap;
-use std::fs::{self, File};
+use std::fs;
 use std::io::ErrorKind;
 
 use anyhow::{Context, anyhow, bail};
 use serde_json::Value;
-use tgrepd_proto::{Home, make_private_folder};
+use tgrepd_proto::Home;
 use toml_edit::{DocumentMut, Item};
 
 use crate::config::Config;
@@ -43,9 +43,7 @@ pub fn set(home: &Home, key: &str, value: Option<&str>) -> anyhow::Result<()> {
         bail!("{}", problem.trim_end_matches("; it is ignored"));
     }
 
-    make_private_folder(&home.run_folder())?;
-    let lock = File::create(home.settings_lock_file())?;
-    lock.lock()?;
+    let _turn = crate::files::lock_settings(home)?;
     read(home).context("the file is left as it is")?;
     let path = home.config_file();
     let old = match fs::read_to_string(&path) {

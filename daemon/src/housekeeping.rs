@@ -6,10 +6,11 @@ use std::time::Duration;
 use tokio::time::{Instant, sleep, timeout_at};
 
 use crate::cache;
+use crate::language_servers::Child;
+use crate::memory::resident_bytes;
 use crate::roots::Root;
 use crate::settings::DaemonSettings;
 use crate::state::Daemon;
-use crate::status::resident_bytes;
 
 /// While roots are in use, a round is done this often.
 const BUSY_INTERVAL: Duration = Duration::from_secs(1);
@@ -23,6 +24,7 @@ pub(crate) async fn run(daemon: &Daemon) {
         daemon.write_usage();
         let settings = daemon.settings();
         stop_unneeded(daemon, &settings).await;
+        trim_language_servers(daemon, &settings).await;
         keep_within_budget(daemon, &settings).await;
         let (index_root, max_bytes) = (settings.index_root.clone(), settings.max_cache_bytes);
         let open: Vec<_> = daemon.roots.all().iter().map(|root| root.path.clone()).collect();
@@ -49,6 +51,27 @@ async fn stop_unneeded(daemon: &Daemon, settings: &DaemonSettings) {
             daemon.roots.close(root, Some("it was idle")).await;
         } else {
             root.stop_helpers(settings.idle_timeout).await;
+            root.language_servers.stop_those(|_| !daemon.trust.current().covers(&root.path)).await;
+        }
+    }
+}
+
+/// They go before any root does, the least recently used first, since only precision is lost.
+async fn trim_language_servers(daemon: &Daemon, settings: &DaemonSettings) {
+    let roots = daemon.roots.all();
+    let mut servers: Vec<(&Root, Child)> = Vec::new();
+    for root in &roots {
+        servers.extend(root.language_servers.all().into_iter().map(|child| (&**root, child)));
+    }
+    servers.sort_by_key(|(_, child)| std::cmp::Reverse(child.last_used()));
+    while let Some((root, child)) = servers.pop()
+        && roots.iter().map(|root| memory_of(root)).sum::<u64>() > settings.max_memory_bytes
+    {
+        if !servers.is_empty() {
+            root.language_servers.stop_those(|it| Arc::ptr_eq(it, &child)).await;
+        } else if let Some(link) = child.running() {
+            // As a failure, so that the next call does not start it again at once.
+            child.report(&link, Err("the children were over max_memory_mb".into()));
         }
     }
 }
@@ -75,5 +98,11 @@ async fn keep_within_budget(daemon: &Daemon, settings: &DaemonSettings) {
 pub(crate) fn memory_of(root: &Root) -> u64 {
     let tgrep = root.tgrep().and_then(|tgrep| tgrep.status().pid);
     let analyzer = root.analyzer().and_then(|analyzer| analyzer.status().pid);
-    root.worker.status().pid.into_iter().chain(tgrep).chain(analyzer).map(resident_bytes).sum()
+    let own = root.worker.status().pid.into_iter().chain(tgrep).chain(analyzer).map(resident_bytes);
+    own.chain(root.language_servers.all().iter().map(memory_of_server)).sum()
+}
+
+pub(crate) fn memory_of_server(child: &Child) -> u64 {
+    let descendants = child.program().descendants.lock().clone();
+    child.status().pid.into_iter().chain(descendants).map(resident_bytes).sum()
 }

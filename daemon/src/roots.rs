@@ -14,6 +14,7 @@ use tokio::time::Instant;
 
 use crate::access::shown;
 use crate::children::{Analyzer, Supervised, Tgrep, TgrepBinary, Worker};
+use crate::language_servers::LanguageServers;
 use crate::settings::DaemonSettings;
 use crate::state::Daemon;
 use crate::{cache, git};
@@ -36,6 +37,7 @@ pub(crate) struct Root {
     pub(crate) worker: Arc<Supervised<Worker>>,
     tgrep: Mutex<Option<Arc<Supervised<Tgrep>>>>,
     analyzer: Mutex<Option<Arc<Supervised<Analyzer>>>>,
+    pub(crate) language_servers: LanguageServers,
 }
 
 /// Home, `/`, and a folder above home that is no repository hold too much to index or to search
@@ -104,6 +106,7 @@ impl Daemon {
                 worker,
                 tgrep: Mutex::default(),
                 analyzer: Mutex::default(),
+                language_servers: LanguageServers::default(),
             });
             roots.insert(path.to_owned(), Arc::clone(&root));
             self.roots.closed.lock().retain(|(closed, _)| closed != path);
@@ -178,7 +181,8 @@ impl Root {
     pub(crate) fn first_idle_since(&self) -> Instant {
         let others =
             [self.tgrep().map(|it| it.last_used()), self.analyzer().map(|it| it.last_used())];
-        others.into_iter().flatten().fold(self.worker.last_used(), Instant::min)
+        let servers = self.language_servers.all().into_iter().map(|it| it.last_used());
+        others.into_iter().flatten().chain(servers).fold(self.worker.last_used(), Instant::min)
     }
 
     pub(crate) fn analyzer(&self) -> Option<Arc<Supervised<Analyzer>>> {
@@ -231,6 +235,7 @@ impl Root {
         if let Some(analyzer) = analyzer {
             analyzer.stop().await;
         }
+        self.language_servers.stop_those(|it| it.last_used().elapsed() >= idle_for).await;
     }
 
     pub(crate) async fn stop(&self) {

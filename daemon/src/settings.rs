@@ -12,6 +12,7 @@ use tgrepd_proto::status::Engine;
 use toml_edit::Item;
 
 use crate::config::Config;
+use crate::language_servers::{self, Server};
 
 pub(crate) type Variables = BTreeMap<String, String>;
 
@@ -35,6 +36,8 @@ pub(crate) struct DaemonSettings {
     pub(crate) subscription_lifetime: Duration,
     pub(crate) tgrep: TgrepChoice,
     pub(crate) tgrep_args: Vec<String>,
+    pub(crate) language_servers: Vec<Server>,
+    pub(crate) language_server_timeout: Duration,
     root_engines: Vec<(PathBuf, Engine)>,
     pub(crate) report: Report,
 }
@@ -122,6 +125,11 @@ impl DaemonSettings {
             max_subscriptions: source.number("max_subscriptions", 1000, 0..=100_000) as usize,
             subscription_lifetime: source.duration("subscription_ttl_ms", 60 * 60 * 1000),
             tgrep_args: source.tgrep_args(),
+            language_servers: language_servers::servers(
+                config.values.get("language_servers"),
+                &mut source.report.problems,
+            ),
+            language_server_timeout: source.duration("language_server_timeout_ms", 60_000),
             root_engines: source.root_engines(),
             report: source.report,
         }

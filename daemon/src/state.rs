@@ -14,6 +14,7 @@ use crate::config::{Config, Derived};
 use crate::counters::Tally;
 use crate::files::Followed;
 use crate::http::Http;
+use crate::language_servers::Finder;
 use crate::limits::{Party, RateLimit, Slots};
 use crate::registry::Registry;
 use crate::resources::Feeds;
@@ -21,6 +22,7 @@ use crate::roots::Roots;
 use crate::server::Starter;
 use crate::session::Session;
 use crate::settings::{self, DaemonSettings, Variables};
+use crate::trust::Trust;
 
 pub(crate) struct Daemon {
     pub(crate) install: Install,
@@ -31,10 +33,12 @@ pub(crate) struct Daemon {
     pub(crate) started: Instant,
     pub(crate) config: Followed<Config>,
     pub(crate) registry: Followed<Registry>,
+    pub(crate) trust: Followed<Trust>,
     pub(crate) feeds: Feeds,
     pub(crate) http: Http,
     pub(crate) roots: Roots,
     pub(crate) tgrep_finder: TgrepFinder,
+    pub(crate) server_finder: Finder,
     pub(crate) rate: Mutex<RateLimit>,
     pub(crate) slots: Slots,
     pub(crate) tally: Mutex<Tally>,
@@ -54,6 +58,7 @@ impl Daemon {
         Arc::new(Daemon {
             config: Followed::new(install.home.config_file(), Config::read),
             registry: Followed::new(install.home.registry_file(), Registry::read),
+            trust: Followed::new(install.home.trust_file(), Trust::read),
             feeds: Feeds::default(),
             http: Http::default(),
             install,
@@ -62,6 +67,7 @@ impl Daemon {
             started: Instant::now(),
             roots: Roots::default(),
             tgrep_finder: TgrepFinder::default(),
+            server_finder: Finder::default(),
             rate: Mutex::default(),
             slots: Slots::default(),
             tally: Mutex::default(),

@@ -4,11 +4,11 @@ use std::path::Path;
 use std::sync::atomic::Ordering;
 use std::time::{Duration, Instant};
 
-use sysinfo::{Pid, ProcessRefreshKind, ProcessesToUpdate, System};
 use tgrepd_engine::TreeStatus;
 use tgrepd_proto::Dialect;
 use tgrepd_proto::status::{
-    Check, ChildHealth, ClientStatus, DaemonStatus, Engine, Health, RootState, RootStatus, Status,
+    Check, ChildHealth, ChildStatus, ClientStatus, DaemonStatus, Engine, Health, RootState,
+    RootStatus, Status,
 };
 use tgrepd_worker::protocol::{Answer, Job};
 use tokio::task::JoinSet;
@@ -16,6 +16,7 @@ use tokio::task::JoinSet;
 use crate::access::shown;
 use crate::children::TgrepBinary;
 use crate::counters::milliseconds;
+use crate::memory::resident_bytes;
 use crate::roots::{Root, is_too_broad};
 use crate::settings::{DaemonSettings, variable_name};
 use crate::tools::Call;
@@ -41,6 +42,8 @@ pub(crate) async fn report(call: &Call, subject: Option<&Path>) -> Status {
             .clone()
             .map(|problem| check("registry", || (Health::Degraded, problem))),
     );
+    let distrust = daemon.trust.current().trusted.clone().err();
+    checks.extend(distrust.map(|problem| check("trust", || (Health::Degraded, problem))));
     checks.extend(daemon.http.health().map(|health| check("http", || health)));
     checks.push(check("memory", || memory(call)));
     let started = Instant::now();
@@ -124,7 +127,7 @@ fn configuration(call: &Call) -> (Health, String) {
         .cloned()
         .collect();
     let is_known = |key: &&String| {
-        *key == "roots"
+        ["roots", "language_servers"].contains(&key.as_str())
             || shared.report.effective.contains_key(*key)
             || own.effective.contains_key(*key)
     };
@@ -304,6 +307,11 @@ async fn describe(root: &Root) -> RootStatus {
         child.rss_bytes = child.pid.map_or(0, resident_bytes);
         children.push(child);
     }
+    children.extend(root.language_servers.all().iter().map(|child| ChildStatus {
+        name: Some(child.program().server.name.clone()),
+        rss_bytes: housekeeping::memory_of_server(child),
+        ..child.status()
+    }));
     RootStatus {
         engine: tgrep.map_or(Engine::Index, |_| Engine::Tgrep),
         path: root.path.to_string_lossy().into_owned(),
@@ -341,6 +349,7 @@ fn root_checks(root: &RootStatus, took: Duration) -> Vec<Check> {
         let health =
             if child.health == ChildHealth::Backoff { Health::Degraded } else { Health::Healthy };
         let named = [
+            child.name.as_ref().map(|name| format!(", {name}")),
             child.pid.map(|pid| format!(", process {pid}")),
             child.port.map(|port| format!(", port {port}")),
         ];
@@ -377,11 +386,4 @@ fn clients(call: &Call) -> Vec<ClientStatus> {
             errors: session.errors.load(Ordering::Relaxed),
         })
         .collect()
-}
-
-pub(crate) fn resident_bytes(pid: u32) -> u64 {
-    let (Ok(mut system), pid) = (System::new(), Pid::from_u32(pid)) else { return 0 };
-    let only_memory = ProcessRefreshKind::nothing().without_tasks().with_memory();
-    system.refresh_processes_specifics(ProcessesToUpdate::Some(&[pid]), false, only_memory);
-    system.process(pid).map_or(0, sysinfo::Process::memory)
 }

@@ -45,7 +45,11 @@ impl Home {
         self.config.join("registry.json")
     }
 
-    /// Whoever changes the config or the registry locks this.
+    pub fn trust_file(&self) -> PathBuf {
+        self.config.join("trust.json")
+    }
+
+    /// Whoever changes the config, the registry or the trusted repositories locks this.
     pub fn settings_lock_file(&self) -> PathBuf {
         self.run_folder().join("config.lock")
     }

@@ -23,6 +23,8 @@ pub enum Request {
     },
     /// Has the daemon read the HTTP file again. Answered by [`Reply::HttpReloaded`].
     ReloadHttp,
+    /// Answered by [`Reply::LanguageServers`].
+    LanguageServers,
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -39,6 +41,8 @@ pub enum Reply {
     /// The error says why the client must scan.
     Nominated(Result<serde_bytes::ByteBuf, String>),
     HttpReloaded,
+    /// Each language, with its server or how to install one.
+    LanguageServers(Vec<(String, String)>),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

@@ -142,6 +142,9 @@ pub enum ChildHealth {
 #[serde(default, rename_all = "camelCase")]
 pub struct ChildStatus {
     pub kind: String,
+    /// Of a language server.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub name: Option<String>,
     pub pid: Option<u32>,
     pub port: Option<u16>,
     pub health: ChildHealth,

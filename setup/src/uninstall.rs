@@ -57,7 +57,10 @@ pub(crate) fn uninstall(
     }
 
     let config = home.config_file();
-    for (file, what) in [(&config, "settings"), (&home.registry_file(), "registrations")] {
+    let (registry, trust) = (home.registry_file(), home.trust_file());
+    let stored =
+        [(&config, "settings"), (&registry, "registrations"), (&trust, "trusted repositories")];
+    for (file, what) in stored {
         match (file.symlink_metadata().is_ok(), purge) {
             (true, true) => failures.note(remove_file(file, print)),
             (true, false) => {

@@ -35,7 +35,13 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
             kinds,
             depth: 1,
         };
-        let inquiry = Inquiry { question, scope: Scope::default(), offset: 0, limit: usize::MAX };
+        let inquiry = Inquiry {
+            question,
+            scope: Scope::default(),
+            offset: 0,
+            limit: usize::MAX,
+            evidence: None,
+        };
         let Ok(report) = analyzer.answer(&inquiry, &Cancel::default()) else { continue };
         for edge in report.edges {
             let (source, target) = (edge.source, edge.target);

@@ -203,7 +203,7 @@ impl Shared {
         parse: impl FnOnce(u128, &'static Language, &str) -> Option<FileFacts>,
     ) -> io::Result<Option<File>> {
         let (Some(language), Some(text)) =
-            (Language::of_path(path), read(&self.options.root, path))
+            (Language::of_path(path), read_source(&self.options.root, path))
         else {
             return Ok(None);
         };
@@ -243,7 +243,9 @@ impl Shared {
         drop(project);
         let facts = known.unwrap_or_else(|| {
             Arc::new(
-                match read(&self.options.root, file).unwrap_or_else(|| Err("it is gone".into())) {
+                match read_source(&self.options.root, file)
+                    .unwrap_or_else(|| Err("it is gone".into()))
+                {
                     Ok(text) => Extractor::default().extract(language, &text),
                     Err(problem) => FileFacts::unparsed(Some(problem)),
                 },
@@ -254,7 +256,7 @@ impl Shared {
 }
 
 /// `None` if the file is gone. The error says why it is not to be parsed.
-pub(crate) fn read(root: &Path, path: &str) -> Option<Result<String, String>> {
+pub fn read_source(root: &Path, path: &str) -> Option<Result<String, String>> {
     let mut bytes = Vec::new();
     let read = open_below(root, path.as_bytes()).and_then(|file| {
         let metadata = file.metadata()?;

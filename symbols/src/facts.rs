@@ -179,6 +179,8 @@ pub(crate) struct Definition {
     pub(crate) parent: u32,
     /// The line of its name, from 1.
     pub(crate) line: u32,
+    /// Of its name, from 0, in UTF-16 units.
+    pub(crate) column: u32,
     pub(crate) start_line: u32,
     pub(crate) end_line: u32,
     /// On one line, and of bounded length.
@@ -202,6 +204,7 @@ impl Definition {
             kind,
             parent: 0,
             line: 1,
+            column: 0,
             start_line: 1,
             end_line: 1,
             signature: Text::default(),
@@ -232,6 +235,8 @@ pub(crate) struct Site {
     /// The last name as it is written, or the type's where a word such as `super` stands for it.
     pub(crate) name: Text,
     pub(crate) line: u32,
+    /// From 0, in UTF-16 units.
+    pub(crate) column: u32,
     /// The definition that it is in.
     pub(crate) from: u32,
     pub(crate) expression: ExprId,

@@ -70,6 +70,8 @@ impl EdgeKind {
 )]
 #[serde(rename_all = "lowercase")]
 pub enum How {
+    /// A language server says so. All the others come from the syntax.
+    Compiler,
     /// The name is declared in an enclosing scope, package or namespace.
     Scope,
     Import,
@@ -79,6 +81,16 @@ pub enum How {
     Name,
     /// Several fit.
     Ambiguous,
+}
+
+impl How {
+    /// Sites of different standings are never made one edge.
+    pub(crate) fn standing(self) -> How {
+        match self {
+            How::Compiler | How::Ambiguous => self,
+            _ => How::Name,
+        }
+    }
 }
 
 macro_rules! display_in_lower_case {

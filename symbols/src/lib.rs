@@ -6,6 +6,7 @@
 
 mod analyzer;
 mod ask;
+mod evidence;
 mod extract;
 mod facts;
 mod graph;
@@ -17,8 +18,10 @@ mod resolve;
 mod store;
 mod summary;
 
-pub use analyzer::{Analyzer, Options};
+pub use analyzer::{Analyzer, Options, read_source};
+pub use evidence::{Evidence, Location, Lookup, Needs, Position, Query};
 pub use kinds::{EdgeKind, How, Kind};
+pub use language::{language_names, language_of};
 pub use report::{
     Direction, Edge, Impact, Inquiry, Overview, Progress, Question, Refusal, Report, Scope, Symbol,
 };

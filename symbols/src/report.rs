@@ -6,6 +6,7 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tgrepd_engine::Excludes;
 
+use crate::evidence::{Evidence, Needs};
 use crate::kinds::{EdgeKind, How, Kind};
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -15,6 +16,8 @@ pub struct Inquiry {
     /// The rows wanted.
     pub offset: usize,
     pub limit: usize,
+    /// Present if a compiler can be asked.
+    pub evidence: Option<Evidence>,
 }
 
 /// What the client may see. Nothing outside it is counted, ranked or named.
@@ -110,6 +113,7 @@ pub struct Report {
     pub overview: Option<Overview>,
     pub notes: Vec<String>,
     pub building: Option<Progress>,
+    pub needs: Needs,
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]

@@ -43,8 +43,12 @@ fn listen(sandbox: &Sandbox, uri: &str) -> (Mcp, u64) {
 
 #[test]
 fn the_manifest_pages_through_files_and_then_names_what_changed() {
-    let sandbox = registered(&[(".gitignore", "*.log\n"), ("a.log", "")]);
+    let sandbox = Sandbox::with(&[(".gitignore", "*.log\n"), ("a.log", "")]);
     (0..44).for_each(|number| sandbox.write(format!("f {number:02}"), "text"));
+    // A file that is listed within a tick of its writing may be named once more.
+    let written = sandbox.repo.join("f 43").metadata().unwrap().modified().unwrap();
+    wait_until("the stamps to settle", || written.elapsed().is_ok_and(|age| age.as_millis() > 50));
+    sandbox.ok(&["open", "--alias", "app"]);
     let mut mcp = sandbox.mcp_with(&[("TGREP_MAX_OUTPUT_BYTES", "2000")]);
     let listed = mcp.request("resources/list", json!({}));
     assert_eq!(listed["result"]["resources"][0]["uri"], MANIFEST);

@@ -6,7 +6,7 @@ use std::process::Stdio;
 use std::sync::Arc;
 use std::time::Duration;
 
-use tgrepd_engine::{Generation, ManifestQuery};
+use tgrepd_engine::Generation;
 use tgrepd_proto::status::ChildHealth;
 use tgrepd_symbols::{Inquiry, Refusal, Report};
 use tgrepd_worker::protocol::{Answer, Job};
@@ -36,7 +36,6 @@ impl Program for Analyzer {
     type Link = AnalyzerLink;
     const KIND: &'static str = "analyzer";
     const TOLERATED_FAILURES: u32 = 1;
-    const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
     async fn command(&self) -> io::Result<Command> {
         let worker = self.worker.program();
@@ -97,13 +96,7 @@ impl Supervised<Analyzer> {
         on_progress: impl Fn(u64, u64),
     ) -> io::Result<Answer> {
         let mut told = analyzer.told.lock().await;
-        let query =
-            ManifestQuery { since: *told, max_entries: usize::MAX, ..ManifestQuery::default() };
-        let Answer::Manifest(changes) =
-            self.program().worker.ask(Job::Manifest(query), |_, _| {}).await?
-        else {
-            return Err(io::Error::other("the worker gave the wrong kind of answer"));
-        };
+        let changes = self.program().worker.changes_since(*told).await?;
         let generation = changes.generation;
         if changes.is_full || !changes.entries.is_empty() {
             analyzer.link.ask(Job::Update(changes), |_, _| {}).await?;

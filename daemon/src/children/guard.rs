@@ -1,4 +1,4 @@
-//! Ends the children when the daemon ends, on systems that will not do it themselves.
+//! Ends the children when the daemon ends, where the system will not, and their own children too.
 //!
 //! Children join the process group of a shell that reads a pipe from the daemon. The pipe closes
 //! however the daemon ends, and the shell then kills its own group.
@@ -25,6 +25,13 @@ impl Guard {
     }
 }
 
+impl Drop for Guard {
+    fn drop(&mut self) {
+        // Waiting closes the pipe first.
+        let _ = self.0.as_mut().map(Child::wait);
+    }
+}
+
 #[cfg(test)]
 mod tests {
     use std::os::unix::process::ExitStatusExt;
@@ -37,8 +44,7 @@ mod tests {
         let group = guard.group().unwrap();
         let mut child = Command::new("sleep").arg("60").process_group(group).spawn().unwrap();
         assert_eq!(guard.group().unwrap(), group);
-        // Waiting closes the pipe first.
-        guard.0.unwrap().wait().unwrap();
+        drop(guard);
         assert_eq!(child.wait().unwrap().signal(), Some(9));
     }
 }

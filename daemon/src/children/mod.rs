@@ -1,7 +1,7 @@
 //! The daemon's child processes.
 
 mod analyzer;
-#[cfg(all(unix, any(test, not(target_os = "linux"))))]
+#[cfg(unix)]
 mod guard;
 mod process;
 mod supervisor;
@@ -10,7 +10,8 @@ mod tgrep_binary;
 mod worker;
 
 pub(crate) use analyzer::Analyzer;
-pub(crate) use supervisor::Supervised;
+pub(crate) use process::output_of;
+pub(crate) use supervisor::{Condition, Program, Starting, Supervised};
 pub(crate) use tgrep::Tgrep;
 pub(crate) use tgrep_binary::{TgrepBinary, TgrepFinder};
 pub(crate) use worker::Worker;

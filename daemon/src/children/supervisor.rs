@@ -28,7 +28,12 @@ pub(crate) trait Program: Send + Sync + 'static {
     const KIND: &'static str;
     /// How many calls in a row a running child may fail before it is ended.
     const TOLERATED_FAILURES: u32;
-    const PROBE_TIMEOUT: Duration;
+    /// Whether it starts processes of its own, which must end with it.
+    const HAS_DESCENDANTS: bool = false;
+
+    fn probe_timeout(&self) -> Duration {
+        Duration::from_secs(10)
+    }
 
     fn command(&self) -> impl Future<Output = io::Result<Command>> + Send;
 
@@ -205,9 +210,10 @@ impl<P: Program> Shared<P> {
         let Some(command) = renew.run_until_cancelled(self.program.command()).await else {
             return false;
         };
-        let mut child = match command
-            .and_then(|command| process::spawn(command, P::KIND, P::is_worth_logging))
-        {
+        let mut family = P::HAS_DESCENDANTS.then(process::Family::default);
+        let mut child = match command.and_then(|command| {
+            process::spawn(command, P::KIND, P::is_worth_logging, family.as_mut())
+        }) {
             Ok(child) => child,
             Err(error) => {
                 self.count_failure(format!("it could not be started: {error}"));
@@ -275,7 +281,7 @@ impl<P: Program> Shared<P> {
     async fn keep_probing(&self, link: &P::Link) -> Ending {
         loop {
             let _ = timeout(PROBE_INTERVAL, self.doubt.notified()).await;
-            match timeout(P::PROBE_TIMEOUT, self.program.probe(link)).await {
+            match timeout(self.program.probe_timeout(), self.program.probe(link)).await {
                 Ok(Ok(Condition::Fit)) => {}
                 Ok(Ok(Condition::Outdated)) => return Ending::Outdated,
                 Ok(Err(error)) => {
@@ -284,7 +290,7 @@ impl<P: Program> Shared<P> {
                 Err(_) => {
                     return Ending::Failed(format!(
                         "it did not answer a probe within {:?}",
-                        P::PROBE_TIMEOUT
+                        self.program.probe_timeout()
                     ));
                 }
             }

@@ -46,7 +46,6 @@ impl Program for Tgrep {
     type Link = TgrepServer;
     const KIND: &'static str = "tgrep";
     const TOLERATED_FAILURES: u32 = 3;
-    const PROBE_TIMEOUT: Duration = Duration::from_secs(10);
 
     async fn command(&self) -> io::Result<Command> {
         cache::prepare(&self.cache_folder, &self.root)?;
@@ -130,7 +129,7 @@ impl Tgrep {
         let (mut command, index) = (Command::new(&self.binary.path), folder.join("index"));
         command.arg("index").arg(&self.root).arg("--index-path").arg(&index);
         command.current_dir(folder).stdin(Stdio::null()).stdout(Stdio::null());
-        let building = async { process::spawn(command, Self::KIND, |_| false)?.wait().await };
+        let building = async { process::spawn(command, Self::KIND, |_| false, None)?.wait().await };
         if !matches!(timeout(MAX_BUILD_TIME, building).await, Ok(Ok(exit)) if exit.success()) {
             let _ = fs::remove_dir_all(index);
         }

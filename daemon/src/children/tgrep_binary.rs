@@ -2,19 +2,15 @@
 
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
-use std::process::Stdio;
-use std::time::{Duration, SystemTime};
+use std::time::SystemTime;
 
 use parking_lot::Mutex;
 use tgrepd_proto::{ErrorCode, Failure, Install, printable};
-use tokio::io::AsyncReadExt;
-use tokio::process::Command;
 
+use super::output_of;
 use crate::access::shown;
 use crate::settings::TgrepChoice;
 
-const RUN_TIMEOUT: Duration = Duration::from_secs(5);
-const MAX_OUTPUT: u64 = 256 << 10;
 const HOW_TO_INSTALL: &str = "Install it from https://github.com/microsoft/tgrep/releases (`cargo \
     install tgrep` gives an unrelated program), and put it on PATH or name it in TGREP_BIN. Or unset \
     TGREP_BIN and `engine` to use the built-in index";
@@ -89,7 +85,7 @@ impl TgrepFinder {
         }
         // The other tgrep prints its version in the same form, but has no server.
         let (version, help) =
-            (output(path, &["--version"]).await?, output(path, &["serve", "--help"]).await?);
+            (output_of(path, &["--version"]).await?, output_of(path, &["serve", "--help"]).await?);
         let is_server = ["--index-path", "--no-watch"].iter().all(|flag| help.contains(flag));
         let identity = match version.split_whitespace().nth(1) {
             Some(version) if is_server => Ok(printable(version).chars().take(40).collect()),
@@ -98,20 +94,4 @@ impl TgrepFinder {
         self.0.lock().insert(path.to_owned(), (modified, identity.clone()));
         identity
     }
-}
-
-async fn output(program: &Path, arguments: &[&str]) -> Result<String, String> {
-    // The other tgrep takes `serve` as a pattern and searches its working folder.
-    let empty = tempfile::tempdir().map_err(|error| format!("could not be tried: {error}"))?;
-    let mut command = Command::new(program);
-    command.args(arguments).current_dir(empty.path()).kill_on_drop(true);
-    command.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::null());
-    let mut child = command.spawn().map_err(|error| format!("could not be run: {error}"))?;
-    let mut bytes = Vec::new();
-    if let Some(stdout) = child.stdout.take() {
-        let mut stdout = stdout.take(MAX_OUTPUT);
-        let reading = tokio::time::timeout(RUN_TIMEOUT, stdout.read_to_end(&mut bytes));
-        let _ = reading.await.map_err(|_| format!("did not answer within {RUN_TIMEOUT:?}"))?;
-    }
-    Ok(String::from_utf8_lossy(&bytes).into_owned())
 }

@@ -9,6 +9,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
 use parking_lot::Mutex;
+use tgrepd_engine::{Generation, Manifest, ManifestQuery};
 use tgrepd_proto::{Install, codec};
 use tgrepd_worker::protocol::{Answer, Job, JobId};
 use tokio::io::{AsyncWriteExt, BufReader};
@@ -55,7 +56,10 @@ impl Program for Worker {
     type Link = WorkerLink;
     const KIND: &'static str = "worker";
     const TOLERATED_FAILURES: u32 = 1;
-    const PROBE_TIMEOUT: Duration = Duration::from_secs(3);
+
+    fn probe_timeout(&self) -> Duration {
+        Duration::from_secs(3)
+    }
 
     async fn command(&self) -> io::Result<Command> {
         if let Err(error) = cache::prepare(&self.cache_folder, &self.root) {
@@ -93,6 +97,15 @@ impl Supervised<Worker> {
             io::Error::other(format!("the worker is down: {why}"))
         })?;
         self.doubting(link.ask(job, on_progress)).await
+    }
+
+    /// Or every file, if that cannot be told.
+    pub(crate) async fn changes_since(&self, since: Option<Generation>) -> io::Result<Manifest> {
+        let query = ManifestQuery { since, max_entries: usize::MAX, ..ManifestQuery::default() };
+        match self.ask(Job::Manifest(query), |_, _| {}).await? {
+            Answer::Manifest(changes) => Ok(changes),
+            _ => Err(io::Error::other("the worker gave the wrong kind of answer")),
+        }
     }
 }
 

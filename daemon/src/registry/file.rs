@@ -1,11 +1,9 @@
 //! `registry.json`. It is the user's data, so a file that cannot be understood is never written over.
 
-use std::fs::{self, File};
-use std::io::ErrorKind;
 use std::path::Path;
 
 use serde::{Deserialize, Serialize};
-use tgrepd_proto::{ErrorCode, Failure, make_private_folder};
+use tgrepd_proto::{ErrorCode, Failure};
 
 use super::{Registration, Registry};
 use crate::files;
@@ -22,45 +20,18 @@ struct Stored {
 
 impl Registry {
     pub(crate) fn read(path: &Path) -> Registry {
-        let parsed = match fs::read_to_string(path) {
-            Err(error)
-                if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
-            {
-                Ok(Vec::new())
-            }
-            Err(error) => Err(error.to_string()),
-            Ok(text) => parse(text.trim_start_matches('\u{FEFF}')),
-        };
-        let problem = |why| {
-            format!(
-                "{} cannot be used: {why}. It is left as it is; mend it or move it away",
-                path.display()
-            )
-        };
-        match parsed {
+        match read_checked(path) {
             Ok(repositories) => Registry { repositories, problem: None },
-            Err(why) => Registry { repositories: Vec::new(), problem: Some(problem(why)) },
+            Err(why) => {
+                Registry { repositories: Vec::new(), problem: Some(files::unusable(path, &why)) }
+            }
         }
     }
 }
 
-/// Errors name a place, and quote nothing: they reach clients with limited access.
-fn parse(text: &str) -> Result<Vec<Registration>, String> {
-    #[derive(Deserialize)]
-    struct Versioned {
-        version: u32,
-    }
-    let place = |error: serde_json::Error| {
-        let what = if error.is_data() { "a key or value is wrong" } else { "it is not JSON" };
-        format!("{what} at line {}, column {}", error.line(), error.column())
-    };
-    match serde_json::from_str::<Versioned>(text).map_err(place)?.version {
-        VERSION => {}
-        version => {
-            return Err(format!("it has version {version}, and this build knows only {VERSION}"));
-        }
-    }
-    let repositories = serde_json::from_str::<Stored>(text).map_err(place)?.repositories;
+fn read_checked(path: &Path) -> Result<Vec<Registration>, String> {
+    let stored = files::read_versioned::<Stored>(path, VERSION)?;
+    let repositories = stored.map(|stored| stored.repositories).unwrap_or_default();
     for (index, entry) in repositories.iter().enumerate() {
         entry
             .check(&repositories[..index])
@@ -81,10 +52,7 @@ impl Daemon {
                 .because(format!("{} could not be written: {error}", path.display()))
         };
         // A client that serves itself may be doing the same.
-        let turn = make_private_folder(&home.run_folder())
-            .and_then(|()| File::create(home.settings_lock_file()));
-        let turn = turn.map_err(failed)?;
-        turn.lock().map_err(failed)?;
+        let _turn = files::lock_settings(home).map_err(failed)?;
 
         let before = Registry::read(&path).usable()?.to_vec();
         let mut repositories = before.clone();

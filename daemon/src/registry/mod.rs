@@ -2,7 +2,7 @@
 
 mod file;
 
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
@@ -32,6 +32,9 @@ pub(crate) struct Registration {
     pub(crate) excludes: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     pub(crate) engine: Option<Engine>,
+    /// What C# is compiled from, relative to `path`.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    pub(crate) solution: Option<PathBuf>,
 }
 
 fn usual_weight() -> f64 {
@@ -53,7 +56,14 @@ impl Registration {
             std::iter::once(name.clone()).chain((2..).map(|number| format!("{name}-{number}")));
         let alias = choices.find(|alias| !others.iter().any(|other| other.is_called(alias)));
         let (alias, path) = (alias.expect("there is no end of numbers"), path.to_owned());
-        Registration { alias, path, weight: usual_weight(), excludes: Vec::new(), engine: None }
+        Registration {
+            alias,
+            path,
+            weight: usual_weight(),
+            excludes: Vec::new(),
+            engine: None,
+            solution: None,
+        }
     }
 
     pub(crate) fn is_called(&self, alias: &str) -> bool {
@@ -102,6 +112,12 @@ impl Registration {
             (
                 self.excludes.len() <= MAX_EXCLUDES,
                 format!("a repository has at most {MAX_EXCLUDES} excludes"),
+            ),
+            (
+                self.solution
+                    .iter()
+                    .all(|it| it.components().all(|part| matches!(part, Component::Normal(_)))),
+                "the solution must be inside the repository".into(),
             ),
             (self.engine != Some(Engine::Scan), "the engine is index or tgrep".into()),
             (

@@ -114,6 +114,7 @@ impl Call {
                         .filter(|(_, inside)| inside.as_os_str().is_empty())
                     {
                         (entry.excludes, entry.engine) = (earlier.excludes.clone(), earlier.engine);
+                        entry.solution.clone_from(&earlier.solution);
                     }
                     entry
                 }
@@ -129,6 +130,22 @@ impl Call {
 
 fn invalid(why: String) -> Failure {
     ErrorCode::ValidationError.because(why)
+}
+
+/// Relative to the repository, so that it holds for its worktrees too.
+fn as_solution(repository: &Path, text: &str) -> Result<PathBuf, Failure> {
+    let is_solution = |file: &PathBuf| {
+        let extension = file.extension().unwrap_or_default();
+        file.is_file()
+            && ["sln", "slnx", "csproj"].iter().any(|it| extension.eq_ignore_ascii_case(it))
+    };
+    let file = tgrepd_engine::real_path(repository.join(text)).ok().filter(is_solution);
+    file.and_then(|file| Some(file.strip_prefix(repository).ok()?.to_owned())).ok_or_else(|| {
+        invalid(format!(
+            "solutionPath must be a .sln, .slnx or .csproj file in {}",
+            shown(repository)
+        ))
+    })
 }
 
 fn as_exclude(text: &str) -> String {
@@ -149,6 +166,8 @@ pub(super) struct Open {
     /// index or tgrep
     #[schemars(with = "Option<String>")]
     engine: Option<Engine>,
+    /// The .sln or .csproj for C#. Default: all projects
+    solution_path: Option<String>,
     reindex: Option<bool>,
 }
 
@@ -167,6 +186,12 @@ impl Definition for Open {
             entry.alias = self.alias.unwrap_or_else(|| entry.alias.clone());
             entry.weight = self.weight.unwrap_or(entry.weight);
             entry.engine = self.engine.or(entry.engine);
+            if let Some(text) = &self.solution_path {
+                entry.solution = Some(text)
+                    .filter(|text| !text.is_empty())
+                    .map(|text| as_solution(&folder, text))
+                    .transpose()?;
+            }
             if let Some(excludes) = &self.excluded_paths {
                 entry.excludes = excludes.iter().map(|text| as_exclude(text)).collect();
             }

@@ -5,7 +5,7 @@ use std::collections::{BTreeMap, HashSet};
 use itertools::Itertools;
 
 use super::Asker;
-use crate::graph::Link;
+use crate::graph::{Link, Witness};
 use crate::kinds::{EdgeKind, How, Kind};
 use crate::project::SymbolRef;
 use crate::report::{Direction, Edge, Impact, Report};
@@ -54,6 +54,7 @@ impl Asker<'_> {
             if direction != Direction::Outgoing {
                 links.extend(self.graph.incoming(&frontier, &sought));
             }
+            self.graph.witness.iter().for_each(Witness::end_step);
             links.retain(|link| {
                 kinds.contains(&link.kind)
                     && seen.insert((
@@ -61,7 +62,7 @@ impl Asker<'_> {
                         link.target,
                         link.kind,
                         link.file,
-                        link.how == How::Ambiguous,
+                        link.how.standing(),
                     ))
             });
             links.iter_mut().for_each(|link| link.lines.sort_unstable());
@@ -102,26 +103,32 @@ impl Asker<'_> {
         kinds: &[EdgeKind],
         depth: u32,
     ) -> Report {
-        let Walk { mut links, mut ambiguous, mut notes } =
-            self.walk(subjects, direction, kinds, depth);
+        let Walk { mut links, ambiguous, mut notes } = self.walk(subjects, direction, kinds, depth);
         if direction == Direction::Incoming {
             // Each subject's edges stand together.
             links.sort_by_key(|(depth, link)| {
-                (*depth, (*depth == 1).then(|| self.position(link.target)))
+                let target = link.target;
+                (
+                    *depth,
+                    (*depth == 1).then(|| (!subjects.contains(&target), self.position(target))),
+                )
             });
         }
         if direction != Direction::Outgoing && kinds.contains(&EdgeKind::Calls) {
             notes.extend(self.dispatch_note(subjects));
         }
-        ambiguous.sort_by_key(|link| link.candidates.len());
         Report {
             edges: self.page(&links).iter().map(|(depth, link)| self.edge(link, *depth)).collect(),
             total: links.len(),
-            ambiguous: ambiguous
-                .iter()
-                .take(MAX_AMBIGUOUS)
-                .map(|link| self.edge(link, 1))
-                .collect(),
+            ..self.doubts(ambiguous, notes)
+        }
+    }
+
+    /// The part of a report that says what may be missing from it.
+    fn doubts(&self, mut ambiguous: Vec<Link>, notes: Vec<String>) -> Report {
+        ambiguous.sort_by_key(|link| link.candidates.len());
+        Report {
+            ambiguous: ambiguous.iter().take(MAX_AMBIGUOUS).map(|it| self.edge(it, 1)).collect(),
             ambiguous_count: ambiguous.len(),
             notes,
             ..Report::default()
@@ -206,14 +213,7 @@ impl Asker<'_> {
         Report {
             impacts: self.page(&files).iter().map(impact).collect(),
             total: files.len(),
-            ambiguous: ambiguous
-                .iter()
-                .take(MAX_AMBIGUOUS)
-                .map(|link| self.edge(link, 1))
-                .collect(),
-            ambiguous_count: ambiguous.len(),
-            notes,
-            ..Report::default()
+            ..self.doubts(ambiguous, notes)
         }
     }
 }

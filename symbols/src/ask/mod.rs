@@ -13,9 +13,9 @@ use tgrepd_engine::Cancel;
 pub(crate) use self::overview::Memo;
 use self::symbol::Namer;
 use crate::facts::FileFacts;
-use crate::graph::Graph;
+use crate::graph::{Graph, Witness};
 use crate::kinds::{EdgeKind, Kind};
-use crate::language::Language;
+use crate::language::{Language, is_comment};
 use crate::project::{Project, SymbolRef};
 use crate::report::{Direction, Inquiry, Question, Refusal, Report, Symbol};
 
@@ -24,11 +24,9 @@ const MAX_SUBJECTS: usize = 8;
 const MAX_CANDIDATES: usize = 30;
 const MAX_SOURCE_LINES: usize = 60;
 const MAX_COMMENT_LINES: usize = 20;
-const COMMENT_STARTS: [&str; 6] = ["//", "/*", "*", "# ", "#[", "@"];
 
 pub(crate) struct Asker<'a> {
     project: &'a Project,
-    root: &'a Path,
     inquiry: &'a Inquiry,
     memo: &'a Memo,
     graph: Graph<'a>,
@@ -42,13 +40,9 @@ impl<'a> Asker<'a> {
         memo: &'a Memo,
         cancel: &'a Cancel,
     ) -> Asker<'a> {
-        Asker {
-            project,
-            root,
-            inquiry,
-            memo,
-            graph: Graph { project, scope: &inquiry.scope, cancel },
-        }
+        let witness = inquiry.evidence.as_ref().map(|evidence| Witness::new(evidence, project));
+        let graph = Graph { project, root, scope: &inquiry.scope, cancel, witness };
+        Asker { project, inquiry, memo, graph }
     }
 
     pub(crate) fn answer(&self) -> Result<Report, Refusal> {
@@ -95,7 +89,14 @@ impl<'a> Asker<'a> {
         let report = if is_about_all { answer(&subjects) } else { Report::default() };
         let listed =
             subjects.iter().take(MAX_CANDIDATES).map(|subject| self.symbol(*subject)).collect();
-        Ok(Report { subjects: listed, subject_count: subjects.len(), is_about_all, ..report })
+        let needs = self.graph.witness.as_ref().map(Witness::needs).unwrap_or_default();
+        Ok(Report {
+            subjects: listed,
+            subject_count: subjects.len(),
+            is_about_all,
+            needs,
+            ..report
+        })
     }
 
     fn page<'r, T>(&self, rows: &'r [T]) -> &'r [T] {
@@ -115,18 +116,17 @@ impl<'a> Asker<'a> {
 
     /// With the comments and attributes above it.
     fn source(&self, symbol: SymbolRef) -> Option<(u32, String)> {
-        let text = crate::analyzer::read(self.root, &self.project.file(symbol.file).path)?.ok()?;
+        let text =
+            crate::read_source(self.graph.root, &self.project.file(symbol.file).path)?.ok()?;
         let (facts, lines) = (self.project.facts(symbol.file), text.lines().collect::<Vec<_>>());
         let definition = &facts.definitions[symbol.index as usize];
         let start = definition.start_line as usize - 1;
-        let is_comment =
-            |line: &&&str| COMMENT_STARTS.iter().any(|mark| line.trim_start().starts_with(mark));
         let first = start
             - lines
                 .get(..start)?
                 .iter()
                 .rev()
-                .take_while(is_comment)
+                .take_while(|line| is_comment(line))
                 .take(MAX_COMMENT_LINES)
                 .count();
         let end = (definition.end_line as usize).min(start + MAX_SOURCE_LINES).min(lines.len());

@@ -107,9 +107,11 @@ impl Walk<'_, '_> {
             self.export_as_default(index);
         }
         let span = self.part(found, Part::Span).unwrap_or(found.node);
+        let (line, column) = self.tree.position_at(self.tree.node(node).start);
         let definition = Definition {
             parent,
-            line: self.tree.line(node),
+            line,
+            column,
             start_line: self.tree.line(span),
             end_line: self.tree.last_line(span),
             signature: self.signature(found, span),

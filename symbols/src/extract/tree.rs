@@ -24,6 +24,7 @@ pub(super) struct Tree<'s> {
     pub(super) written: &'s str,
     pub(super) nodes: Vec<Node>,
     line_ends: Vec<u32>,
+    is_ascii: bool,
     is_too_deep: bool,
     first_error: Option<u32>,
 }
@@ -69,7 +70,8 @@ impl<'s> Tree<'s> {
         }
         let line_ends =
             memchr::memchr_iter(b'\n', written.as_bytes()).map(|at| at as u32).collect();
-        Tree { source, written, nodes, line_ends, is_too_deep, first_error }
+        let is_ascii = written.is_ascii();
+        Tree { source, written, nodes, line_ends, is_ascii, is_too_deep, first_error }
     }
 
     pub(super) fn problem(&self) -> Option<String> {
@@ -108,6 +110,28 @@ impl<'s> Tree<'s> {
     pub(super) fn last_line(&self, id: NodeId) -> u32 {
         let Node { start, end, .. } = *self.node(id);
         self.line_at(end.saturating_sub(1).max(start))
+    }
+
+    /// The line and the UTF-16 column.
+    pub(super) fn position_at(&self, byte: u32) -> (u32, u32) {
+        let line = self.line_at(byte);
+        let start = line.checked_sub(2).map_or(0, |before| self.line_ends[before as usize] + 1);
+        match self.written.get(start as usize..byte as usize) {
+            Some(before) if !self.is_ascii => (line, before.encode_utf16().count() as u32),
+            _ => (line, byte - start),
+        }
+    }
+
+    /// Where a node spells `name`, or else its first word, as in `: base(x)`.
+    pub(super) fn position_of(&self, id: NodeId, name: &str) -> (u32, u32) {
+        let text = self.text(id);
+        let offset = if text.len() == name.len() || name.is_empty() {
+            0
+        } else {
+            let head = text.split_once('(').map_or(text, |(head, _)| head);
+            head.rfind(name).or_else(|| head.find(char::is_alphabetic)).unwrap_or(0)
+        };
+        self.position_at(self.node(id).start + offset as u32)
     }
 
     pub(super) fn line_at(&self, byte: u32) -> u32 {

@@ -24,11 +24,12 @@ impl Walk<'_, '_> {
                 b'(' | b'{' => {
                     let name = self.name_ending(&text[..at]).filter(|_| byte == b'(');
                     let callee = name.map(|name| {
+                        let position = self.tree.position_at(start + (at - name.len()) as u32);
                         let name = self.pool.text(name);
                         let expression = self.pool.add(Expr::Name(name));
                         let callee = self.site(node, name, expression);
                         if let Some(site) = self.pool.facts.sites.last_mut() {
-                            site.line = self.tree.line_at(start + at as u32);
+                            (site.line, site.column) = position;
                         }
                         callee
                     });

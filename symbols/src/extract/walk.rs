@@ -216,10 +216,12 @@ impl<'a, 's> Walk<'a, 's> {
 
     /// A use of a name, which is a reference until something makes more of it.
     pub(super) fn site(&mut self, node: NodeId, name: Text, expression: ExprId) -> Lowered {
+        let (line, column) = self.tree.position_of(node, self.pool.facts.text(name));
         let site = Site {
             kind: EdgeKind::References,
             name,
-            line: self.tree.line(node),
+            line,
+            column,
             from: self.definition,
             expression: if self.is_in_type {
                 self.pool.add(Expr::Instance(expression))

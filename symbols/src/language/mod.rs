@@ -41,6 +41,20 @@ static LANGUAGES: &[&Language] = &[
     &rust::RUST,
 ];
 
+/// Whether a line looks like a comment or an attribute, in any of the languages.
+pub(crate) fn is_comment(line: &str) -> bool {
+    ["//", "/*", "*", "# ", "#[", "@"].iter().any(|mark| line.trim_start().starts_with(mark))
+}
+
+/// The name of a source file's language.
+pub fn language_of(path: &str) -> Option<&'static str> {
+    Language::of_path(path).filter(|language| !language.is_manifest).map(|language| language.name)
+}
+
+pub fn language_names() -> impl Iterator<Item = &'static str> {
+    LANGUAGES.iter().filter(|language| !language.is_manifest).map(|language| language.name)
+}
+
 /// Words between spaces.
 #[derive(Clone, Copy)]
 pub(crate) struct Words(pub(crate) &'static str);
@@ -121,6 +135,8 @@ pub(crate) struct Semantics {
     /// A bare name may be a member of the enclosing type.
     pub(crate) has_implicit_this: bool,
     pub(crate) has_overloads: bool,
+    /// A function may be declared in one file and defined in another.
+    pub(crate) has_prototypes: bool,
     /// A variable may hold a type, and a value may have members that its type does not declare.
     pub(crate) is_dynamic: bool,
     /// Assigning to a new name in a function makes a local.
@@ -179,6 +195,7 @@ impl Semantics {
         sharing: Sharing::None,
         has_implicit_this: false,
         has_overloads: false,
+        has_prototypes: false,
         is_dynamic: false,
         assignment_declares: false,
         calls_without_parentheses: false,

@@ -39,7 +39,13 @@ impl Fixture {
 
     /// A manifest is refused, which gives an empty report.
     pub fn ask(&self, question: Question) -> Report {
-        let inquiry = Inquiry { question, scope: Scope::default(), offset: 0, limit: usize::MAX };
+        let inquiry = Inquiry {
+            question,
+            scope: Scope::default(),
+            offset: 0,
+            limit: usize::MAX,
+            evidence: None,
+        };
         self.analyzer.answer(&inquiry, &Cancel::default()).unwrap_or_default()
     }
 

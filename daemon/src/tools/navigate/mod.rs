@@ -2,6 +2,7 @@
 //! root's analyzer.
 
 mod overview;
+mod precise;
 mod related;
 mod reply;
 mod symbols;
@@ -13,6 +14,7 @@ use tgrepd_proto::{ErrorCode, Failure, codec, printable};
 use tgrepd_symbols::{Inquiry, Question, Refusal, Report, Scope};
 
 pub(super) use self::overview::RepoOverview;
+use self::precise::{Precision, Reached};
 pub(super) use self::related::{
     BlastRadius, FindCallees, FindCallers, FindReferences, GetGraph, GetSymbol,
 };
@@ -33,6 +35,7 @@ struct Paging<'a> {
 struct Found {
     place: Place,
     report: Report,
+    precision: Reached,
     offset: usize,
     fingerprint: u64,
     max_bytes: usize,
@@ -87,10 +90,16 @@ impl Call {
         question: Question,
         paging: Paging<'_>,
     ) -> Result<Found, Failure> {
-        let unavailable = |why: &str| {
-            ErrorCode::BackendUnavailable
-                .because(format!("symbols are unavailable: {why}. tgrep_search still works."))
-        };
+        self.inquire_precisely(place, question, paging, Precision::Syntax).await
+    }
+
+    async fn inquire_precisely(
+        &self,
+        place: Place,
+        question: Question,
+        paging: Paging<'_>,
+        precision: Precision,
+    ) -> Result<Found, Failure> {
         self.daemon.private_because.as_deref().map_or(Ok(()), |why| Err(unavailable(why)))?;
         let Some(serving) = &place.serving else {
             let folder = shown(place.target.folder());
@@ -112,21 +121,33 @@ impl Call {
             .filter(|text| !text.is_empty())
             .map(|text| Cursor::decode(text, fingerprint));
         let offset = cursor.transpose()?.map_or(0, |cursor| cursor.shown as usize);
-        let inquiry = Inquiry { question, scope, offset, limit: paging.limit };
+        let inquiry = Inquiry { question, scope, offset, limit: paging.limit, evidence: None };
 
         // It mostly waits for the build, so like `tgrep_index` it holds no slot.
         self.spend()?;
         let root =
             self.daemon.open_root(serving).ok_or_else(|| unavailable("the daemon is stopping"))?;
-        let analyzer = root.open_analyzer();
-        let asking = async {
-            let answer =
-                analyzer.inquire(&inquiry, |done, total| self.report_progress(done, total)).await;
-            answer.map_err(|error| unavailable(&format!("the analyzer failed: {error}")))
-        };
-        let report = *self.timed(1, asking).await?.map_err(|refusal| refused(refusal, &place))?;
-        Ok(Found { place, report, offset, fingerprint, max_bytes: self.settings.max_output_bytes })
+        let (answered, precision) =
+            self.timed(1, self.inquire_with(root, inquiry, precision)).await?;
+        let report = *answered.map_err(|refusal| refused(refusal, &place))?;
+        Ok(Found {
+            place,
+            report,
+            precision,
+            offset,
+            fingerprint,
+            max_bytes: self.settings.max_output_bytes,
+        })
     }
+}
+
+fn unavailable(why: &str) -> Failure {
+    ErrorCode::BackendUnavailable
+        .because(format!("symbols are unavailable: {why}. tgrep_search still works."))
+}
+
+fn analyzer_failed(error: std::io::Error) -> Failure {
+    unavailable(&format!("the analyzer failed: {error}"))
 }
 
 fn refused(refusal: Refusal, place: &Place) -> Failure {

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use tgrepd_proto::Failure;
 use tgrepd_symbols::{Direction, EdgeKind, Impact, Question, Symbol};
 
+use super::precise::{Precision, Reached};
 use super::reply::{EdgeRow, EdgeWriter, Framed, Page, counted, declaration, mention, nodes};
 use super::{Found, Paging, check_range, check_text};
 use crate::settings::ClientSettings;
@@ -30,6 +31,8 @@ pub(in crate::tools) struct About<T> {
     #[schemars(with = "Vec<crate::tools::Arguments>")]
     ambiguous: Vec<EdgeRow>,
     ambiguous_count: usize,
+    #[schemars(with = "String")]
+    precision: Reached,
 }
 
 #[derive(Serialize, JsonSchema)]
@@ -101,6 +104,7 @@ impl Found {
                 body,
                 ambiguous,
                 ambiguous_count: report.ambiguous_count,
+                precision: self.precision,
             },
         )
     }
@@ -187,6 +191,7 @@ pub(in crate::tools) struct Related<R> {
     /// Adds `references` to the kinds.
     #[schemars(skip)]
     wide: Option<bool>,
+    precision: Option<Precision>,
     limit: Option<usize>,
     cursor: Option<String>,
     #[serde(skip)]
@@ -222,7 +227,8 @@ impl<R: Relation> Definition for Related<R> {
             depth: self.depth.unwrap_or(R::DEPTH) as u32,
         };
         let paging = Paging { cursor: self.cursor.as_deref(), limit: self.limit.unwrap_or(80) };
-        let found = call.inquire(place, question, paging).await?;
+        let precision = self.precision.unwrap_or_default();
+        let found = call.inquire_precisely(place, question, paging, precision).await?;
         found.finish_edges(found.page_about(R::NOUN.0, R::NOUN.1), None)
     }
 }
@@ -234,6 +240,7 @@ pub(in crate::tools) struct GetSymbol {
     #[serde(alias = "symbolId")]
     symbol: String,
     path: Option<String>,
+    precision: Option<Precision>,
     limit: Option<usize>,
     cursor: Option<String>,
 }
@@ -252,7 +259,14 @@ impl Definition for GetSymbol {
     async fn run(self, call: &Call) -> Result<Output, Failure> {
         let (place, symbol) = call.place_of_symbol(self.path.as_deref(), &self.symbol)?;
         let paging = Paging { cursor: self.cursor.as_deref(), limit: self.limit.unwrap_or(40) };
-        let found = call.inquire(place, Question::Describe { symbol }, paging).await?;
+        let found = call
+            .inquire_precisely(
+                place,
+                Question::Describe { symbol },
+                paging,
+                self.precision.unwrap_or_default(),
+            )
+            .await?;
         let (mut page, mut source) = (found.page_about("edge", "of"), None);
         if let (Some((first, text)), Some(subject), 0) =
             (&found.report.source, found.subject(), found.offset)

@@ -19,6 +19,7 @@ pub(super) static SEMANTICS: Semantics = Semantics {
     sharing: Sharing::Namespace,
     has_implicit_this: true,
     has_overloads: true,
+    has_prototypes: true,
     call_member: "operator()",
     index_member: "operator[]",
     wrappers: Words("unique_ptr shared_ptr weak_ptr optional reference_wrapper"),

@@ -1,10 +1,15 @@
 //! Finds the edges into and out of symbols, by resolving the sites that could make one.
 
+mod witness;
+
 use std::collections::BTreeMap;
+use std::path::Path;
 
 use rayon::prelude::*;
 use tgrepd_engine::Cancel;
 
+use self::witness::Listing;
+pub(crate) use self::witness::Witness;
 use crate::facts::Site;
 use crate::kinds::{EdgeKind, How, Kind};
 use crate::project::{FileId, Project, SymbolRef};
@@ -31,8 +36,25 @@ pub(crate) struct Link {
 
 pub(crate) struct Graph<'a> {
     pub(crate) project: &'a Project,
+    pub(crate) root: &'a Path,
     pub(crate) scope: &'a Scope,
     pub(crate) cancel: &'a Cancel,
+    pub(crate) witness: Option<Witness<'a>>,
+}
+
+/// Which sites to resolve, and which of their edges to keep.
+struct Sought<'s> {
+    kinds: &'s [EdgeKind],
+    /// Takes a site and its name.
+    is_wanted: &'s (dyn Fn(&Site, &str) -> bool + Sync),
+    /// The sorted targets and the compiler's references to them, or `None` for any target.
+    into: Option<(&'s [SymbolRef], &'s Listing<'s>)>,
+}
+
+impl Sought<'_> {
+    fn any_of(kinds: &[EdgeKind]) -> Sought<'_> {
+        Sought { kinds, is_wanted: &|_, _| true, into: None }
+    }
 }
 
 impl Graph<'_> {
@@ -68,13 +90,17 @@ impl Graph<'_> {
             .project
             .files()
             .filter(|(_, file)| mentions.iter().any(|name| file.summary.may_mention(*name)));
-        let files: Vec<FileId> = files.map(|(id, _)| id).filter(|id| self.shows(*id)).collect();
-        let is_wanted = |site: &Site, name: &str| {
-            may_give(site, kinds) && names.binary_search_by(|it| it.as_str().cmp(name)).is_ok()
-        };
+        let mut files: Vec<FileId> = files.map(|(id, _)| id).filter(|id| self.shows(*id)).collect();
+        let listing = self.listing(&mut resolver, &targets, &files);
+        files.extend(listing.files());
+        files.sort_unstable();
+        files.dedup();
+        let is_wanted =
+            &|_: &Site, name: &str| names.binary_search_by(|it| it.as_str().cmp(name)).is_ok();
         links.extend(
-            self.resolve_in(&files, &is_wanted, &|target| targets.binary_search(&target).is_ok()),
+            self.resolve_in(&files, &Sought { kinds, is_wanted, into: Some((&targets, &listing)) }),
         );
+        self.add_siteless(&mut links, &listing, &targets);
         links.retain(|link| kinds.contains(&link.kind));
         self.visible(links)
     }
@@ -92,8 +118,8 @@ impl Graph<'_> {
                     _ => from = facts.definitions[from as usize].parent,
                 }
             };
-            let is_wanted = |site: &Site, _: &str| may_give(site, kinds) && is_inside(site.from);
-            links.extend(self.links_in(&mut resolver, symbol.file, &is_wanted, &|_| true));
+            let sought = Sought { kinds, is_wanted: &|site, _| is_inside(site.from), into: None };
+            links.extend(self.links_in(&mut resolver, symbol.file, &sought));
             if kinds.contains(&EdgeKind::Contains) {
                 links.extend(
                     resolver
@@ -118,23 +144,16 @@ impl Graph<'_> {
         digest: impl Fn(Vec<Link>) -> T + Sync,
     ) -> Vec<T> {
         let job = |files: &[FileId]| {
-            digest(self.visible(self.resolve_in(files, &|_, _| true, &|_| true)))
+            digest(self.visible(self.resolve_in(files, &Sought::any_of(&EdgeKind::ALL))))
         };
         files.par_chunks(FILES_PER_JOB).map(job).collect()
     }
 
-    fn resolve_in(
-        &self,
-        files: &[FileId],
-        is_wanted: &(impl Fn(&Site, &str) -> bool + Sync),
-        is_target: &(impl Fn(SymbolRef) -> bool + Sync),
-    ) -> Vec<Link> {
+    fn resolve_in(&self, files: &[FileId], sought: &Sought) -> Vec<Link> {
         let job = |files: &[FileId]| {
             let mut resolver = Resolver::new(self.project);
             let files = files.iter().take_while(|_| !self.cancel.is_cancelled());
-            files
-                .flat_map(|file| self.links_in(&mut resolver, *file, is_wanted, is_target))
-                .collect::<Vec<_>>()
+            files.flat_map(|file| self.links_in(&mut resolver, *file, sought)).collect::<Vec<_>>()
         };
         if files.len() <= FILES_PER_JOB {
             job(files)
@@ -143,33 +162,41 @@ impl Graph<'_> {
         }
     }
 
-    fn links_in(
-        &self,
-        resolver: &mut Resolver,
-        file: FileId,
-        is_wanted: &impl Fn(&Site, &str) -> bool,
-        is_target: &impl Fn(SymbolRef) -> bool,
-    ) -> Vec<Link> {
+    fn links_in(&self, resolver: &mut Resolver, file: FileId, sought: &Sought) -> Vec<Link> {
         let (facts, mut links) = (self.project.facts(file), BTreeMap::new());
-        for site in facts.sites.iter().filter(|site| is_wanted(site, facts.text(site.name))) {
-            let Some(Resolution { kind, how, targets }) = resolver.resolve(file, site) else {
+        for site in facts.sites.iter().filter(|site| may_give(site, sought.kinds)) {
+            let listed = sought.into.map(|(_, listing)| (listing, listing.holds(file, site)));
+            let is_listed = listed.is_some_and(|(_, is_listed)| is_listed);
+            if !is_listed && !(sought.is_wanted)(site, facts.text(site.name)) {
                 continue;
+            }
+            let is_target = |target: SymbolRef| {
+                sought.into.is_none_or(|(targets, listing)| {
+                    targets.binary_search(&target).is_ok()
+                        || (is_listed && listing.leads_through(target))
+                })
             };
-            let Some(&target) = targets.iter().find(|target| is_target(**target)) else { continue };
-            let source = self.standing_for(resolver, SymbolRef { file, index: site.from });
-            let candidates = if how == How::Ambiguous { targets } else { Vec::new() };
-            let link = links.entry((source, target, kind, how == How::Ambiguous));
-            let link = link.or_insert_with(|| Link {
-                source,
-                target,
-                kind,
-                how,
-                file,
-                lines: Vec::new(),
-                candidates,
-            });
-            link.how = link.how.min(how);
-            link.lines.push(site.line);
+            for Resolution { kind, how, targets } in
+                self.judge(resolver, file, site, listed, &is_target)
+            {
+                let Some(&target) = targets.iter().find(|target| is_target(**target)) else {
+                    continue;
+                };
+                let source = self.standing_for(resolver, SymbolRef { file, index: site.from });
+                let candidates = if how == How::Ambiguous { targets } else { Vec::new() };
+                let link = links.entry((source, target, kind, how.standing()));
+                let link = link.or_insert_with(|| Link {
+                    source,
+                    target,
+                    kind,
+                    how,
+                    file,
+                    lines: Vec::new(),
+                    candidates,
+                });
+                link.how = link.how.min(how);
+                link.lines.push(site.line);
+            }
         }
         links.into_values().collect()
     }
@@ -192,8 +219,7 @@ impl Graph<'_> {
             |file: &FileId| self.project.file(*file).summary.kinds.contains(&Kind::Impl);
         let files: Vec<FileId> =
             self.project.files_with_key(crate::facts::key(name)).filter(has_blocks).collect();
-        let mut links =
-            self.resolve_in(&files, &|site, _| site.kind == EdgeKind::Implements, &|_| true);
+        let mut links = self.resolve_in(&files, &Sought::any_of(&[EdgeKind::Implements]));
         links.retain(|link| link.source == symbol);
         links
     }

@@ -1,0 +1,167 @@
+//! A language server as one of a root's children.
+
+use std::collections::HashSet;
+use std::io;
+use std::path::PathBuf;
+use std::process::Stdio;
+use std::sync::Arc;
+use std::time::{Duration, SystemTime};
+
+use parking_lot::Mutex;
+use serde_json::json;
+use tgrepd_engine::Generation;
+use tgrepd_symbols::language_of;
+use tokio::process::Command;
+use tokio::time::timeout;
+
+use super::conversation::Conversation;
+use super::documents::{Documents, uri_of};
+use super::known::{Preparation, Server};
+use super::rpc::Rpc;
+use super::{clangd, roslyn};
+use crate::cache;
+use crate::children::{Condition, Program, Starting, Supervised, Worker};
+
+const FIRST_BACKOFF: Duration = Duration::from_millis(500);
+const MAX_BACKOFF: Duration = Duration::from_secs(10 * 60);
+/// Loading a large project may take this many times as long as a request may.
+const LOADING_FACTOR: u32 = 10;
+
+pub(crate) struct LanguageServer {
+    pub(crate) server: Server,
+    pub(super) program: PathBuf,
+    pub(super) solution: Option<PathBuf>,
+    /// How long a request may take.
+    pub(super) patience: Duration,
+    pub(super) worker: Arc<Supervised<Worker>>,
+    /// What was on disk just before the process that is starting did.
+    pub(super) baseline: Mutex<Option<Baseline>>,
+    /// Its descendants as of the last probe, which may hold most of its memory.
+    pub(crate) descendants: Mutex<Vec<u32>>,
+}
+
+pub(super) struct Baseline {
+    generation: Generation,
+    sources: HashSet<String>,
+    inputs: Vec<Option<SystemTime>>,
+}
+
+impl LanguageServer {
+    pub(super) fn root(&self) -> &PathBuf {
+        &self.worker.program().root
+    }
+
+    pub(super) fn is_source(&self, path: &str) -> bool {
+        language_of(path).is_some_and(|language| self.server.serves(language))
+    }
+
+    pub(super) fn ignored_inputs(&self) -> Vec<Option<SystemTime>> {
+        let modified = |path: &&str| self.root().join(path).metadata().ok()?.modified().ok();
+        self.server.ignored_inputs.iter().map(modified).collect()
+    }
+}
+
+impl Program for LanguageServer {
+    type Link = Conversation;
+    const KIND: &'static str = "language-server";
+    const TOLERATED_FAILURES: u32 = 1;
+    const HAS_DESCENDANTS: bool = true;
+
+    fn probe_timeout(&self) -> Duration {
+        self.patience
+    }
+
+    async fn command(&self) -> io::Result<Command> {
+        let (root, inputs) = (self.root(), self.ignored_inputs());
+        let manifest = self.worker.changes_since(None).await?;
+        let paths =
+            manifest.entries.into_iter().filter_map(|(path, _)| String::from_utf8(path).ok());
+        let sources: HashSet<String> = paths.filter(|path| self.is_source(path)).collect();
+        let folder = cache::prepare_server_folder(
+            &self.worker.program().cache_folder,
+            root,
+            &self.server.name,
+        )?;
+
+        let mut command = Command::new(&self.program);
+        match self.server.preparation {
+            Preparation::None => {}
+            Preparation::CompileCommands => {
+                clangd::prepare(root, &sources, &folder)?;
+                command.arg("--compile-commands-dir").arg(&folder);
+            }
+            Preparation::Roslyn => _ = command.args(roslyn::prepare(&self.program, &folder).await?),
+        }
+        command.args(&self.server.arguments).envs(self.server.variables.iter().copied());
+        command.env("CARGO_TARGET_DIR", folder.join("target"));
+        // Never inside the root, where it would keep a worktree from being removed.
+        command.current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped());
+        *self.baseline.lock() = Some(Baseline { generation: manifest.generation, sources, inputs });
+        Ok(command)
+    }
+
+    async fn connect(&self, child: Starting<'_>) -> io::Result<Conversation> {
+        let Baseline { generation, sources, inputs } =
+            self.baseline.lock().take().ok_or(io::ErrorKind::NotFound)?;
+        let (input, output) = child.pipes.ok_or_else(|| io::Error::other("it has no pipes"))?;
+        let (root, mut options) = (self.root(), self.server.options.clone());
+        let mut settings = self.server.settings.clone();
+        if self.server.preparation == Preparation::Roslyn {
+            options = json!({"solutionPath": self.solution});
+        }
+        // Editors tell pyright of a project's own interpreter, which it does not look for.
+        let mut interpreters =
+            [".venv/bin/python", ".venv/Scripts/python.exe"].map(|it| root.join(it)).into_iter();
+        if let Some(python) = settings.get_mut("python").and_then(|it| it.as_object_mut())
+            && let Some(interpreter) = interpreters.find(|it| it.exists())
+        {
+            python.entry("pythonPath").or_insert(interpreter.to_string_lossy().into());
+        }
+        let (rpc, uri) = (Rpc::new(input, output, settings), uri_of(root)?);
+        let hello = json!({
+            "processId": std::process::id(),
+            "clientInfo": {"name": "tgrepd"},
+            "rootUri": uri,
+            "workspaceFolders": [{"uri": uri, "name": root.file_name().unwrap_or_default().to_string_lossy()}],
+            "initializationOptions": options,
+            "capabilities": {
+                "general": {"positionEncodings": ["utf-16"]},
+                "workspace": {"configuration": true, "didChangeWatchedFiles": {"dynamicRegistration": true}},
+                "textDocument": {"references": {}, "definition": {}},
+                "window": {"workDoneProgress": true},
+                "experimental": {"serverStatusNotification": true},
+            },
+        });
+        let welcome =
+            timeout(self.patience * LOADING_FACTOR, rpc.request("initialize", hello)).await??;
+        if let Err(error) = welcome {
+            // Its words may name any path, so clients are not given them.
+            tracing::warn!(
+                why = format!("{:.1000}", error.message),
+                "a language server refused to start"
+            );
+            return Err(io::Error::other("it refused to start; `tgrepd logs` says why"));
+        }
+        rpc.notify("initialized", json!({})).await?;
+        let documents = Documents::new(root.clone(), sources);
+        Ok(Conversation::new(child.pid, rpc, documents, generation, inputs))
+    }
+
+    /// The protocol has no ping, but requires an answer to a request of this form.
+    async fn probe(&self, conversation: &Conversation) -> io::Result<Condition> {
+        let _ = conversation.rpc.request("$/tgrepd/probe", json!({})).await?;
+        let pid = conversation.pid;
+        let descendants =
+            tokio::task::spawn_blocking(move || crate::memory::descendants(pid)).await?;
+        *self.descendants.lock() = descendants;
+        Ok(Condition::Fit)
+    }
+
+    fn backoff(failures: u32) -> Duration {
+        FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(failures - 1)).min(MAX_BACKOFF)
+    }
+
+    fn clean_up(&self) {
+        self.descendants.lock().clear();
+    }
+}
