@@ -12,6 +12,7 @@ use lsp_server::ErrorCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
 use tgrepd_engine::{Generation, RelPath};
+use tgrepd_proto::status::ChildHealth;
 use tgrepd_symbols::{Location, Lookup, Position, Query};
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
@@ -264,7 +265,7 @@ impl Supervised<LanguageServer> {
         on_delay: &(impl Fn() + Sync),
     ) -> Result<Answers, String> {
         loop {
-            if self.running().is_none() && self.status().failures == 0 {
+            if self.status().health == ChildHealth::Starting {
                 on_delay();
             }
             let Some(conversation) = self.link().await else {

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use tgrepd_proto::{ErrorCode, Failure};
 use tgrepd_symbols::{Evidence, Inquiry, Needs, Refusal, Report};
 use tokio::sync::Notify;
-use tokio::time::timeout;
+use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
 
 use super::{Call, analyzer_failed};
@@ -49,7 +49,7 @@ impl Call {
         mut inquiry: Inquiry,
         precision: Precision,
     ) -> Result<(Answered, Reached), Failure> {
-        let (daemon, analyzer) = (&self.daemon, root.open_analyzer());
+        let (daemon, analyzer, started) = (&self.daemon, root.open_analyzer(), Instant::now());
         let is_trusted =
             precision != Precision::Syntax && daemon.trust.current().covers(&root.path);
         inquiry.evidence = is_trusted.then(Evidence::default);
@@ -85,7 +85,11 @@ impl Call {
         let impatience = async {
             match precision {
                 Precision::Auto => _ = timeout(AUTO_WAIT, delayed.notified()).await,
-                _ => std::future::pending().await,
+                // Just before the call's own limit, whose advice is about searches.
+                _ => {
+                    sleep(self.settings.timeout.saturating_sub(started.elapsed()).mul_f32(0.95))
+                        .await
+                }
             }
         };
         let settled = tokio::select! {
@@ -93,6 +97,10 @@ impl Call {
             settled = &mut settling => settled,
             () = impatience => {
                 leave_running(&root, settling, self.daemon.settings().language_server_timeout);
+                if precision == Precision::Compiler {
+                    let why = "the language server is still loading or working. Call again, raise TGREP_TIMEOUT_MS, or use precision `auto`.";
+                    return Err(ErrorCode::Timeout.because(why).retry_after(AUTO_WAIT));
+                }
                 report.notes.push("this is from the syntax; the compiler's answer is loading, so call again for it".into());
                 return Ok((Ok(report), Reached::Loading));
             }
