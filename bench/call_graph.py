@@ -56,11 +56,11 @@ def call_when_built(shim: Shim, tool: str, arguments: Json) -> Json:
     return reply
 
 
-def edges_of_file(shim: Shim, path: str) -> Iterator[Json]:
-    arguments: Json = {"symbol": f"{path}#", "limit": PAGE}
+def edges_of(shim: Shim, tool: str, symbol: str, precision: str) -> Iterator[Json]:
+    arguments: Json = {"symbol": symbol, "limit": PAGE, "precision": precision}
     nodes: dict[str, Json] = {}
     while True:
-        reply = call_when_built(shim, "find_callees", arguments)
+        reply = call_when_built(shim, tool, arguments)
         nodes |= {node["id"]: node for node in reply["nodes"]}
         for edge in reply["edges"]:
             yield edge | {"source": nodes[edge["sourceId"]], "target": nodes[edge["targetId"]]}
@@ -69,11 +69,18 @@ def edges_of_file(shim: Shim, path: str) -> Iterator[Json]:
         arguments["cursor"] = reply["nextCursor"]
 
 
-def edges_through_shim(binary: Path, root: Path, paths: Iterable[str]) -> list[Json]:
+def edges_by_callees(shim: Shim, oracle: Oracle, precision: str) -> list[Json]:
+    files = sorted({f"{path}#" for path, _ in oracle.callers})
+    return [edge for file in files for edge in edges_of(shim, "find_callees", file, precision)]
+
+
+def edges_through_shim(binary: Path, root: Path, oracle: Oracle, precision: str) -> list[Json]:
     with private_daemon(binary) as tgrepd:
+        if precision == "compiler":
+            tgrepd.run("trust", str(root))
         shim = open_shim(tgrepd, root)
         call_when_built(shim, "repo_overview", {})
-        edges = [edge for path in paths for edge in edges_of_file(shim, path)]
+        edges = edges_by_callees(shim, oracle, precision)
         shim.close()
     return edges
 
@@ -188,33 +195,41 @@ class Explainer:
         self.show("Set aside", set(answer.set_aside), answer.set_aside)
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
+def report(root: Path, oracle: Oracle, edges: list[Json], explain: int, explained: str) -> None:
+    found = answers(oracle, edges)
+    truths = {kind: {edge[:2] for edge in oracle.edges if edge[2] == kind} for kind in found}
+    print_table(
+        ["", "precision", "recall", "oracle", "ours", "agreed", "set aside", "precision with them"],
+        (score(kind, found[kind], truth) for kind, truth in truths.items() if truth),
+    )
+    if explain:
+        symbols = (edge[end] for edge in edges for end in ("source", "target"))
+        names = {locate(oracle, symbol): symbol["name"] for symbol in symbols}
+        Explainer(root, names, explain).explain(found[explained], truths[explained])
+
+
+def common_arguments(description: str | None) -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(description=description)
     parser.add_argument("repository", type=Path)
     parser.add_argument("oracle", type=Path)
-    parser.add_argument("--edges", type=Path, help="JSON lines to score, instead of the daemon's")
     parser.add_argument("--explain", type=int, default=0, metavar="N", help="pairs to show")
     parser.add_argument("--kind", choices=["calls", "constructs"], default="calls", help="of those")
     parser.add_argument("--tgrepd", type=Path, default=RELEASE_BINARY)
+    return parser
+
+
+def main() -> None:
+    parser = common_arguments(__doc__)
+    parser.add_argument("--edges", type=Path, help="JSON lines to score, instead of the daemon's")
+    parser.add_argument("--precision", choices=["syntax", "compiler"], default="syntax")
     options = parser.parse_args()
     root, oracle = options.repository.resolve(), Oracle.parse(options.oracle.read_text())
     if options.edges:
         edges = [json.loads(line) for line in options.edges.read_text().split("\n") if line]
     else:
-        paths = sorted({path for path, _ in oracle.callers})
-        edges = edges_through_shim(options.tgrepd.resolve(), root, paths)
-
-    found = answers(oracle, edges)
-    truths = {kind: {edge[:2] for edge in oracle.edges if edge[2] == kind} for kind in found}
+        edges = edges_through_shim(options.tgrepd.resolve(), root, oracle, options.precision)
     print(f"## {root.name}: {oracle.folder}, {len(oracle.callers)} callers")
-    print_table(
-        ["", "precision", "recall", "oracle", "ours", "agreed", "set aside", "precision with them"],
-        (score(kind, found[kind], truth) for kind, truth in truths.items() if truth),
-    )
-    if options.explain:
-        symbols = (edge[end] for edge in edges for end in ("source", "target"))
-        names = {locate(oracle, symbol): symbol["name"] for symbol in symbols}
-        Explainer(root, names, options.explain).explain(found[options.kind], truths[options.kind])
+    report(root, oracle, edges, options.explain, options.kind)
 
 
 if __name__ == "__main__":

@@ -63,6 +63,13 @@ def name_of(file: Path, symbol: Json) -> Point:
     return point_of(file.as_uri(), symbol["selectionRange"]["start"])
 
 
+def assigned_value(name: Point) -> Point | None:
+    """TypeScript may give the arrow function in `name = () => 1` as a call's definition."""
+    line = lines_of(name.file)[name.line]
+    assignment = re.search(rf"{re.escape(name.word())} = (?=[(<]|async )", line)
+    return Point.after(name.file, name.line, line[: assignment.end()]) if assignment else None
+
+
 class Asker:
     def __init__(self, server: Server, root: Path, folder: str, language: str) -> None:
         self.server, self.root, self.language = server, root, language
@@ -131,5 +138,7 @@ class Asker:
             ):
                 self.functions[name] = place
                 self.oracle.callers.add(place)
+                if self.language == "typescript" and (value := assigned_value(name)):
+                    self.functions[value] = place
                 start, end = (point_of(uri, symbol["range"][side]) for side in ("start", "end"))
                 yield Function(name, start, end)
