@@ -26,7 +26,7 @@ jobs:
       - uses: mamba-org/setup-micromamba@v2
         with:
           init-shell: none
-      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default
+      - run: rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile default --component rust-analyzer,rust-src
       # Some tests need namespaces and a second user.
       - run: sudo --preserve-env env "PATH=$PATH" "HOME=$HOME" .ci/run
 

@@ -28,5 +28,6 @@ mod settings;
 mod setup;
 mod source;
 mod subscriptions;
+mod trust;
 mod upkeep_commands;
 mod worktrees;

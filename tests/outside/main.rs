@@ -8,7 +8,9 @@ mod support;
 
 mod clients;
 mod conformance;
+mod faulty_servers;
 mod front_ends;
+mod language_servers;
 mod pi;
 mod ripgrep;
 mod system;
