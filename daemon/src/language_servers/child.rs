@@ -8,17 +8,19 @@ use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
 use parking_lot::Mutex;
-use serde_json::json;
+use serde_json::{Value, json};
 use tgrepd_engine::Generation;
 use tgrepd_symbols::language_of;
 use tokio::process::Command;
+use tokio::task::spawn_blocking;
 use tokio::time::timeout;
 
+use super::configured::merged;
 use super::conversation::Conversation;
 use super::documents::{Documents, uri_of};
-use super::known::{Preparation, Server};
+use super::known::{Flavor, Server};
 use super::rpc::Rpc;
-use super::{clangd, roslyn};
+use super::{clangd, roslyn, rust_analyzer};
 use crate::cache;
 use crate::children::{Condition, Program, Starting, Supervised, Worker};
 
@@ -34,16 +36,18 @@ pub(crate) struct LanguageServer {
     /// How long a request may take.
     pub(super) patience: Duration,
     pub(super) worker: Arc<Supervised<Worker>>,
-    /// What was on disk just before the process that is starting did.
-    pub(super) baseline: Mutex<Option<Baseline>>,
+    /// For the process that is starting: what was on disk just before, and what to tell it.
+    pub(super) start: Mutex<Option<Start>>,
     /// Its descendants as of the last probe, which may hold most of its memory.
     pub(crate) descendants: Mutex<Vec<u32>>,
 }
 
-pub(super) struct Baseline {
+pub(super) struct Start {
     generation: Generation,
     sources: HashSet<String>,
     inputs: Vec<Option<SystemTime>>,
+    options: Value,
+    settings: Value,
 }
 
 impl LanguageServer {
@@ -77,46 +81,54 @@ impl Program for LanguageServer {
         let paths =
             manifest.entries.into_iter().filter_map(|(path, _)| String::from_utf8(path).ok());
         let sources: HashSet<String> = paths.filter(|path| self.is_source(path)).collect();
-        let folder = cache::prepare_server_folder(
-            &self.worker.program().cache_folder,
-            root,
-            &self.server.name,
-        )?;
+        let cache_folder = &self.worker.program().cache_folder;
+        let folder = cache::prepare_server_folder(cache_folder, root, &self.server.name)?;
 
         let mut command = Command::new(&self.program);
-        match self.server.preparation {
-            Preparation::None => {}
-            Preparation::CompileCommands => {
-                clangd::prepare(root, &sources, &folder)?;
+        let (mut options, mut settings) =
+            (self.server.options.clone(), self.server.settings.clone());
+        match self.server.flavor {
+            Flavor::Plain => {}
+            Flavor::Clangd => {
                 command.arg("--compile-commands-dir").arg(&folder);
+                // Its precompiled headers would stay in the system's folder when it is killed.
+                command.env("TMPDIR", folder.join(clangd::SCRATCH));
+                let (root, sources, folder) = (root.clone(), sources.clone(), folder.clone());
+                spawn_blocking(move || clangd::prepare(&root, &sources, &folder)).await??;
             }
-            Preparation::Roslyn => _ = command.args(roslyn::prepare(&self.program, &folder).await?),
+            // Editors tell it of a project's own interpreter, which it does not look for.
+            Flavor::Pyright => {
+                let interpreters = [".venv/bin/python", ".venv/Scripts/python.exe"];
+                let found = interpreters.iter().map(|it| root.join(it)).find(|it| it.exists());
+                let path = found.map(|it| json!({"python": {"pythonPath": it.to_string_lossy()}}));
+                settings = merged(path, settings);
+            }
+            Flavor::Roslyn => {
+                command.args(roslyn::prepare(&self.program, &folder).await?);
+                options = json!({"solutionPath": self.solution});
+            }
+            Flavor::RustAnalyzer => {
+                command.env("CARGO_TARGET_DIR", folder.join("target"));
+                let library = rust_analyzer::prepare(&folder).await;
+                let library =
+                    library.map(|it| json!({"cargo": {"sysrootSrc": it.to_string_lossy()}}));
+                options = merged(library, options);
+                settings = json!({"rust-analyzer": options});
+            }
         }
         command.args(&self.server.arguments).envs(self.server.variables.iter().copied());
-        command.env("CARGO_TARGET_DIR", folder.join("target"));
         // Never inside the root, where it would keep a worktree from being removed.
         command.current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped());
-        *self.baseline.lock() = Some(Baseline { generation: manifest.generation, sources, inputs });
+        *self.start.lock() =
+            Some(Start { generation: manifest.generation, sources, inputs, options, settings });
         Ok(command)
     }
 
     async fn connect(&self, child: Starting<'_>) -> io::Result<Conversation> {
-        let Baseline { generation, sources, inputs } =
-            self.baseline.lock().take().ok_or(io::ErrorKind::NotFound)?;
+        let Start { generation, sources, inputs, options, settings } =
+            self.start.lock().take().ok_or(io::ErrorKind::NotFound)?;
         let (input, output) = child.pipes.ok_or_else(|| io::Error::other("it has no pipes"))?;
-        let (root, mut options) = (self.root(), self.server.options.clone());
-        let mut settings = self.server.settings.clone();
-        if self.server.preparation == Preparation::Roslyn {
-            options = json!({"solutionPath": self.solution});
-        }
-        // Editors tell pyright of a project's own interpreter, which it does not look for.
-        let mut interpreters =
-            [".venv/bin/python", ".venv/Scripts/python.exe"].map(|it| root.join(it)).into_iter();
-        if let Some(python) = settings.get_mut("python").and_then(|it| it.as_object_mut())
-            && let Some(interpreter) = interpreters.find(|it| it.exists())
-        {
-            python.entry("pythonPath").or_insert(interpreter.to_string_lossy().into());
-        }
+        let root = self.root();
         let (rpc, uri) = (Rpc::new(input, output, settings), uri_of(root)?);
         let hello = json!({
             "processId": std::process::id(),
@@ -143,7 +155,7 @@ impl Program for LanguageServer {
             return Err(io::Error::other("it refused to start; `tgrepd logs` says why"));
         }
         rpc.notify("initialized", json!({})).await?;
-        let documents = Documents::new(root.clone(), sources);
+        let documents = Documents::new(root.clone(), sources, self.server.flavor);
         Ok(Conversation::new(child.pid, rpc, documents, generation, inputs))
     }
 
@@ -151,8 +163,7 @@ impl Program for LanguageServer {
     async fn probe(&self, conversation: &Conversation) -> io::Result<Condition> {
         let _ = conversation.rpc.request("$/tgrepd/probe", json!({})).await?;
         let pid = conversation.pid;
-        let descendants =
-            tokio::task::spawn_blocking(move || crate::memory::descendants(pid)).await?;
+        let descendants = spawn_blocking(move || crate::memory::descendants(pid)).await?;
         *self.descendants.lock() = descendants;
         Ok(Condition::Fit)
     }

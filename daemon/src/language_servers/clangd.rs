@@ -9,10 +9,24 @@ use serde_json::{Value, json};
 
 pub(super) const DATABASES: [&str; 2] = ["compile_commands.json", "build/compile_commands.json"];
 
+pub(super) const SCRATCH: &str = "scratch";
+
+pub(super) fn is_header(path: &str) -> bool {
+    path.rsplit('.').next().is_some_and(|extension| !extension.starts_with('c'))
+}
+
 /// Copies the project's database. With none, it makes one of every source, without which clangd
 /// would know only the files that are open.
 pub(super) fn prepare(root: &Path, sources: &HashSet<String>, folder: &Path) -> io::Result<()> {
     let ours = folder.join(DATABASES[0]);
+    // For a header that has changed, it would index again only one of the files that include it.
+    let modified = |file: &Path| file.metadata().and_then(|it| it.modified()).ok();
+    let (last_start, mut headers) = (modified(&ours), sources.iter().filter(|it| is_header(it)));
+    if headers.any(|header| modified(&root.join(header)) >= last_start) {
+        let _ = fs::remove_dir_all(folder.join(".cache"));
+    }
+    let _ = fs::remove_dir_all(folder.join(SCRATCH));
+    fs::create_dir_all(folder.join(SCRATCH))?;
     if let Some(theirs) = DATABASES.iter().map(|it| root.join(it)).find(|it| it.is_file()) {
         return fs::write(ours, fs::read(theirs)?);
     }
@@ -24,7 +38,6 @@ pub(super) fn prepare(root: &Path, sources: &HashSet<String>, folder: &Path) -> 
         .map(str::trim)
         .filter(|it| !it.is_empty())
         .collect();
-    let is_header = |path: &str| path.rsplit('.').next().is_some_and(|it| !it.starts_with('c'));
     let mut units: Vec<&String> = sources.iter().filter(|path| !is_header(path)).collect();
     if units.is_empty() {
         units.extend(sources);

@@ -13,8 +13,10 @@ use super::known::{self, Server};
 struct Table {
     command: Option<Vec<String>>,
     languages: Option<Vec<String>>,
-    options: Option<Value>,
-    settings: Option<Value>,
+    #[serde(default)]
+    options: Value,
+    #[serde(default)]
+    settings: Value,
     enabled: Option<bool>,
 }
 
@@ -57,8 +59,8 @@ fn read(name: &str, item: &Item, base: Option<&Server>) -> Result<Option<Server>
     if let Some(languages) = table.languages {
         server.languages = languages.iter().map(|language| language.to_lowercase()).collect();
     }
-    merge(&mut server.options, table.options);
-    merge(&mut server.settings, table.settings);
+    server.options = merged(Some(server.options), table.options);
+    server.settings = merged(Some(server.settings), table.settings);
     let names: Vec<&str> = language_names().collect();
     if server.programs.is_empty() {
         Err("it needs a `command`, as a list of strings".into())
@@ -72,14 +74,16 @@ fn read(name: &str, item: &Item, base: Option<&Server>) -> Result<Option<Server>
 }
 
 /// Setting one option keeps the others, such as those that turn build scripts off.
-fn merge(into: &mut Value, changes: Option<Value>) {
-    match (into, changes) {
-        (Value::Object(into), Some(Value::Object(changes))) => {
+pub(super) fn merged(base: Option<Value>, changes: Value) -> Value {
+    match (base, changes) {
+        (Some(Value::Object(mut base)), Value::Object(changes)) => {
             for (key, value) in changes {
-                merge(into.entry(key).or_insert(Value::Null), Some(value));
+                let value = merged(base.remove(&key), value);
+                base.insert(key, value);
             }
+            base.into()
         }
-        (into, Some(value)) => *into = value,
-        (_, None) => {}
+        (Some(base), Value::Null) => base,
+        (_, changes) => changes,
     }
 }

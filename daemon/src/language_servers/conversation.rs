@@ -19,7 +19,7 @@ use tokio::time::{sleep, timeout};
 
 use super::child::LanguageServer;
 use super::documents::{Documents, uri_of};
-use super::known::Readiness;
+use super::known::{Flavor, Readiness};
 use super::rpc::{Activity, Rpc};
 use crate::children::Supervised;
 
@@ -113,10 +113,17 @@ impl Conversation {
             return Ok(Some(answers));
         }
         let mut shown: HashSet<&str> = fresh.iter().map(|query| &*query.path).collect();
-        if child.server.loads_lazily {
-            shown.extend(files.iter().map(String::as_str).filter(|path| child.is_source(path)));
-        }
+        let is_needed = |path: &&str| {
+            child.is_source(path) && (child.server.loads_lazily || state.documents.is_stale(path))
+        };
+        let mentioning: Vec<&str> = files.iter().map(String::as_str).filter(is_needed).collect();
+        shown.extend(&mentioning);
         timeout(child.patience, state.documents.show(&self.rpc, &shown)).await??;
+        for path in mentioning.iter().filter(|_| child.server.flavor == Flavor::Clangd) {
+            // Its index has a file's references once it can answer about that file.
+            let params = json!({"textDocument": {"uri": uri_of(&child.root().join(path))?}});
+            self.request(child, "textDocument/documentSymbol", params).await?;
+        }
         if !state.has_answered && child.server.readiness == Readiness::NoOpenTask {
             sleep(FIRST_TASK_WAIT).await;
         }
@@ -206,22 +213,44 @@ impl Conversation {
                 "textDocument/references"
             }
         };
+        // Where it has compiled nothing, as under `#if 0`, clangd guesses by the name.
+        let is_guess = child.server.flavor == Flavor::Clangd
+            && query.lookup == Lookup::Definition
+            && self.request(child, "textDocument/symbolInfo", params.clone()).await?[0].is_null();
+        let result =
+            if is_guess { Value::Null } else { self.request(child, method, params).await? };
+        Ok((query.clone(), locations(child.root(), result)?))
+    }
+
+    async fn request(
+        &self,
+        child: &LanguageServer,
+        method: &str,
+        params: Value,
+    ) -> io::Result<Value> {
         let passing =
             [ErrorCode::ContentModified, ErrorCode::ServerCancelled, ErrorCode::RequestCanceled];
         let asking = async {
             loop {
                 match self.rpc.request(method, params.clone()).await? {
-                    Ok(result) => return locations(child.root(), result),
+                    Ok(result) => return Ok(result),
                     Err(error) if passing.iter().any(|code| *code as i32 == error.code) => {
                         sleep(RETRY_PAUSE).await;
                     }
+                    Err(error) if error.code == ErrorCode::InternalError as i32 => {
+                        let why = format!("{:.1000}", error.message);
+                        tracing::warn!(server = child.server.name, method, why, "a request failed");
+                        return Err(io::Error::other(
+                            "it had an internal error; `tgrepd logs` has it",
+                        ));
+                    }
                     // That is how some say that there is no name here, or no project for the file.
-                    Err(_) => return Ok(Vec::new()),
+                    Err(_) => return Ok(Value::Null),
                 }
             }
         };
         let late = |_| io::Error::other(format!("it gave no answer within {:?}", child.patience));
-        Ok((query.clone(), timeout(child.patience, asking).await.map_err(late)??))
+        timeout(child.patience, asking).await.map_err(late)?
     }
 }
 

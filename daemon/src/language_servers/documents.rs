@@ -1,7 +1,8 @@
 //! Keeps a server's view of the sources level with the disk.
 //!
 //! Servers act on a watcher's events some time later, but on an open document at once. So a file
-//! that changes is opened, and stays open.
+//! that changes is opened, and stays open. clangd does not carry a change on to the files that include
+//! it, and takes long over each file, so there a file is opened afresh when a question needs it.
 
 use std::collections::{HashMap, HashSet};
 use std::io;
@@ -12,12 +13,15 @@ use serde_json::json;
 use tgrepd_symbols::{language_of, read_source};
 use xxhash_rust::xxh3::xxh3_64;
 
+use super::clangd::is_header;
+use super::known::Flavor;
 use super::rpc::Rpc;
 
 /// With more changed files than this, a fresh server does better.
 const MAX_CHANGED: usize = 200;
-/// Of those that were opened only to be asked about.
-const MAX_UNCHANGED: usize = 400;
+const MAX_OPEN: usize = 600;
+/// The same for clangd, which keeps each open file's precompiled headers.
+const MAX_COMPILED: usize = 16;
 
 pub(super) struct Documents {
     root: PathBuf,
@@ -27,6 +31,8 @@ pub(super) struct Documents {
     open: HashMap<String, u64>,
     changed: HashSet<String>,
     last_version: i32,
+    flavor: Flavor,
+    has_header_changed: bool,
 }
 
 pub(super) fn uri_of(path: &Path) -> io::Result<Uri> {
@@ -34,9 +40,17 @@ pub(super) fn uri_of(path: &Path) -> io::Result<Uri> {
 }
 
 impl Documents {
-    pub(super) fn new(root: PathBuf, existing: HashSet<String>) -> Documents {
+    pub(super) fn new(root: PathBuf, existing: HashSet<String>, flavor: Flavor) -> Documents {
         let (open, changed) = Default::default();
-        Documents { root, existing, open, changed, last_version: 0 }
+        Documents {
+            root,
+            existing,
+            open,
+            changed,
+            last_version: 0,
+            flavor,
+            has_header_changed: false,
+        }
     }
 
     pub(super) fn has_room_for(&self, changes: &[String]) -> bool {
@@ -55,15 +69,23 @@ impl Documents {
                 Some(text) => text.is_err().then_some(FileChangeType::CHANGED),
             };
             events.extend(event.map(|event| json!({"uri": uri, "type": event})));
-            // One that is gone is emptied first, for a server that is slow to see that.
             let readable = text.and_then(Result::ok);
-            self.send(rpc, path, readable.as_deref().unwrap_or_default()).await?;
-            if readable.is_some() {
-                self.changed.insert(path.clone());
+            if self.flavor == Flavor::Clangd {
+                self.has_header_changed |= is_header(path);
+                self.close_those(rpc, |open| is_header(path) || open == path).await?;
             } else {
-                self.changed.remove(path);
-                self.close(rpc, path).await?;
+                let (text, is_open) = (readable.as_deref(), self.open.contains_key(path));
+                // One that is gone is emptied first, for a server that is slow to see that.
+                self.send(rpc, path, text.unwrap_or_default()).await?;
+                if text.is_none() {
+                    self.close_those(rpc, |open| open == path).await?;
+                } else if !is_open && self.flavor == Flavor::Pyright {
+                    // It takes a file that is opened to be the one that it has read.
+                    self.open.insert(path.clone(), 0);
+                    self.send(rpc, path, text.unwrap_or_default()).await?;
+                }
             }
+            self.changed.insert(path.clone());
         }
         if !events.is_empty() {
             rpc.notify("workspace/didChangeWatchedFiles", json!({"changes": events})).await?;
@@ -71,14 +93,18 @@ impl Documents {
         Ok(())
     }
 
+    /// Whether the server may know an older meaning of a file until it is shown it.
+    pub(super) fn is_stale(&self, path: &str) -> bool {
+        self.has_header_changed || self.changed.contains(path)
+    }
+
     /// Opens these, and closes others if there are too many.
     pub(super) async fn show(&mut self, rpc: &Rpc, paths: &HashSet<&str>) -> io::Result<()> {
-        if self.open.len() - self.changed.len() > MAX_UNCHANGED {
-            let is_spare =
-                |path: &&String| !self.changed.contains(*path) && !paths.contains(&***path);
-            for path in self.open.keys().filter(is_spare).cloned().collect::<Vec<_>>() {
-                self.close(rpc, &path).await?;
-            }
+        if self.flavor == Flavor::Clangd && self.open.len() > MAX_COMPILED {
+            self.close_those(rpc, |open| !paths.contains(open)).await?;
+        } else if self.open.len() > MAX_OPEN {
+            let changed = self.changed.clone();
+            self.close_those(rpc, |open| !changed.contains(open) && !paths.contains(open)).await?;
         }
         for path in paths {
             if !self.open.contains_key(*path)
@@ -110,10 +136,12 @@ impl Documents {
         Ok(())
     }
 
-    async fn close(&mut self, rpc: &Rpc, path: &str) -> io::Result<()> {
-        let document = json!({"uri": uri_of(&self.root.join(path))?});
-        rpc.notify("textDocument/didClose", json!({"textDocument": document})).await?;
-        self.open.remove(path);
+    async fn close_those(&mut self, rpc: &Rpc, is_spare: impl Fn(&str) -> bool) -> io::Result<()> {
+        for path in self.open.keys().filter(|it| is_spare(it)).cloned().collect::<Vec<_>>() {
+            let document = json!({"uri": uri_of(&self.root.join(&path))?});
+            rpc.notify("textDocument/didClose", json!({"textDocument": document})).await?;
+            self.open.remove(&path);
+        }
         Ok(())
     }
 }

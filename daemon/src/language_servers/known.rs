@@ -16,12 +16,14 @@ pub(super) enum Readiness {
     NoOpenTask,
 }
 
-/// What has to be made in a server's own folder before it starts.
+/// Which code of ours a server needs beside its entry here.
 #[derive(Clone, Copy, PartialEq)]
-pub(super) enum Preparation {
-    None,
-    CompileCommands,
+pub(super) enum Flavor {
+    Plain,
+    Clangd,
+    Pyright,
     Roslyn,
+    RustAnalyzer,
 }
 
 /// What a program must print to count as installed, since other things go by the same names.
@@ -51,7 +53,7 @@ pub(crate) struct Server {
     pub(super) readiness: Readiness,
     /// It knows only the projects of the files that it has been shown.
     pub(super) loads_lazily: bool,
-    pub(super) preparation: Preparation,
+    pub(super) flavor: Flavor,
     pub(super) how_to_install: &'static str,
 }
 
@@ -79,7 +81,7 @@ impl Server {
             ignored_inputs: &[],
             readiness: Readiness::NoOpenTask,
             loads_lazily: false,
-            preparation: Preparation::None,
+            flavor: Flavor::Plain,
             how_to_install: "mend its `command` in config.toml",
         }
     }
@@ -148,6 +150,7 @@ pub(super) fn servers() -> Vec<Server> {
             project_files: &["pyproject.toml", "pyrightconfig.json"],
             ignored_inputs: &[".venv"],
             readiness: Readiness::ListedSources,
+            flavor: Flavor::Pyright,
             how_to_install: "run `npm install -g pyright`",
             ..Server::new(
                 "pyright",
@@ -171,10 +174,10 @@ pub(super) fn servers() -> Vec<Server> {
                 holds: |said| said.starts_with("rust-analyzer"),
             }),
             variables: &[("CARGO_NET_OFFLINE", "true"), ("RUSTUP_AUTO_INSTALL", "0")],
-            options: rust.clone(),
-            settings: json!({"rust-analyzer": rust}),
+            options: rust,
             project_files: &["Cargo.toml", "Cargo.lock", "rust-project.json"],
             readiness: Readiness::Quiescent,
+            flavor: Flavor::RustAnalyzer,
             how_to_install: "run `rustup component add rust-analyzer rust-src`",
             ..Server::new("rust-analyzer", "rust", "rust-analyzer", "")
         },
@@ -186,13 +189,13 @@ pub(super) fn servers() -> Vec<Server> {
             project_files: &["compile_flags.txt", ".clangd"],
             ignored_inputs: &super::clangd::DATABASES,
             readiness: Readiness::Indexed,
-            preparation: Preparation::CompileCommands,
+            flavor: Flavor::Clangd,
             how_to_install: "install your system's clangd package",
             ..Server::new(
                 "clangd",
                 "c cpp",
                 "",
-                "--background-index --clang-tidy=false --limit-references=0 --pch-storage=memory --log=error",
+                "--background-index --clang-tidy=false --limit-references=0 --log=error",
             )
         },
         Server {
@@ -210,7 +213,7 @@ pub(super) fn servers() -> Vec<Server> {
             ],
             project_files: &["*.csproj", "*.sln", "*.slnx", "*.props", "*.targets"],
             readiness: Readiness::Blocks,
-            preparation: Preparation::Roslyn,
+            flavor: Flavor::Roslyn,
             how_to_install: "install the .NET SDK, version 8 or later",
             ..Server::new("roslyn", "csharp", "dotnet", "")
         },

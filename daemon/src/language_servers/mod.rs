@@ -9,6 +9,7 @@ mod find;
 mod known;
 mod roslyn;
 mod rpc;
+mod rust_analyzer;
 
 use std::collections::{BTreeMap, HashSet};
 use std::path::PathBuf;
@@ -142,7 +143,7 @@ impl Daemon {
                         solution,
                         patience: settings.language_server_timeout,
                         worker: Arc::clone(&root.worker),
-                        baseline: Mutex::default(),
+                        start: Mutex::default(),
                         descendants: Mutex::default(),
                     };
                     Arc::clone(

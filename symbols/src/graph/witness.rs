@@ -201,8 +201,13 @@ impl<'a> Graph<'a> {
         }
         let (path, name) = (&self.project.file(file).path, Name::of_site(site));
         let locations = witness.answer(path, Lookup::Definition, name.start).unwrap_or_default();
-        let targets: Vec<SymbolRef> =
-            locations.iter().filter_map(|it| self.declared_at(it)).unique().collect();
+        let is_name = |it: &Location| {
+            let length = facts.text(site.name).encode_utf16().count() as u32;
+            it.end == Position { character: it.start.character.saturating_add(length), ..it.start }
+        };
+        let meant =
+            |it| self.declared_at(it).or_else(|| self.valued_at(it).filter(|_| !is_name(it)));
+        let targets: Vec<SymbolRef> = locations.iter().filter_map(meant).collect();
         // An import that does not resolve is its own definition. One that leaves the project, where
         // the resolver followed it, has found a built or installed copy.
         let is_unseen = locations.iter().all(|it| self.is_import_at(it))
@@ -212,7 +217,7 @@ impl<'a> Graph<'a> {
             return Vec::from_iter(by_syntax);
         }
         let mut resolutions = Vec::new();
-        for target in self.without_made_types(resolver, targets) {
+        for target in self.distinct(resolver, targets, guesses) {
             let is_same = |guess: &SymbolRef| {
                 *guess == target
                     || (self.kind_of(*guess) == Kind::Constructor
@@ -293,16 +298,42 @@ impl<'a> Graph<'a> {
         }
     }
 
-    /// Some compilers answer a construction with both the constructor and its type.
-    fn without_made_types(
+    /// A compiler may give several declarations of one thing, and for a construction both the type
+    /// and its constructor, which may be inherited.
+    fn distinct(
         &self,
         resolver: &mut Resolver,
         mut targets: Vec<SymbolRef>,
+        guesses: &[SymbolRef],
     ) -> Vec<SymbolRef> {
-        let constructors = targets.iter().filter(|it| self.kind_of(**it) == Kind::Constructor);
-        let made: Vec<_> = constructors.filter_map(|it| resolver.container(*it)).collect();
-        targets.retain(|target| !made.contains(target));
-        targets
+        if targets.len() < 2 {
+            return targets;
+        }
+        let is_constructor = |it: &SymbolRef| self.kind_of(*it) == Kind::Constructor;
+        let (constructors, mut others): (Vec<_>, Vec<_>) =
+            targets.iter().copied().partition(is_constructor);
+        if !others.is_empty() {
+            for constructor in constructors {
+                let made = resolver.container(constructor);
+                others.iter_mut().filter(|it| Some(**it) == made).for_each(|it| *it = constructor);
+            }
+            targets = others;
+        }
+        targets.sort_by_key(|it| (!guesses.contains(it), self.kind_of(*it) == Kind::Interface));
+        let name = |it: &SymbolRef| (it.file, self.project.facts(it.file).qualified_name(it.index));
+        targets.into_iter().unique_by(name).collect()
+    }
+
+    /// For `f = () => …`, TypeScript gives the lambda and not the name.
+    fn valued_at(&self, location: &Location) -> Option<SymbolRef> {
+        let (file, start) = (self.file_of(location)?, location.start);
+        let holds = |it: &Definition| {
+            (it.line - 1, it.column) < (start.line, start.character)
+                && start.line <= it.line
+                && it.end_line == location.end.line + 1
+        };
+        let index = self.project.facts(file).definitions.iter().rposition(holds)? as u32;
+        Some(SymbolRef { file, index }).filter(|_| index > 0)
     }
 
     fn file_of(&self, location: &Location) -> Option<FileId> {
