@@ -131,10 +131,7 @@ fn rust_analyzer() {
         fixture: "rust",
         packages: "servers",
         overloads: &[],
-        added: (
-            "src/added.rs",
-            "use crate::store::{second, Store};\nfn added() { second(0, Store).save(); }\n",
-        ),
+        added: ("src/added.rs", "use crate::store::*;\nfn added() { second(0, Store).save(); }\n"),
         pick: "src/pick.rs",
     });
 }
@@ -206,6 +203,46 @@ fn roslyn_follows_the_projects_of_the_chosen_solution() {
     project.sandbox.ok(&["open", "--solution", "Shop.sln"]);
     expect(&mut project, "in the whole solution again", &calls);
     project.finish();
+}
+
+#[test]
+fn roslyn_sees_a_package_as_soon_as_it_is_restored() {
+    let mut project = Project::open("csharp", "servers");
+    let top = project.sandbox.top.clone();
+    let dotnet = |project: &Project, arguments: &[&str]| {
+        let mut command = project.sandbox.program("dotnet");
+        command.args(arguments).args(["--source", "feed", "-p:NuGetAudit=false"]);
+        command.arg("--disable-build-servers").current_dir(&top);
+        let ran = run(command.env("DOTNET_CLI_TELEMETRY_OPTOUT", "1"));
+        assert_eq!(ran.code, 0, "{ran:?}");
+    };
+    let framework =
+        "<TargetFramework>net$(BundledNETCoreAppTargetFrameworkVersion)</TargetFramework>";
+    project.sandbox.write(
+        "../Picker/Picker.csproj",
+        format!(r#"<Project Sdk="Microsoft.NET.Sdk"><PropertyGroup>{framework}</PropertyGroup></Project>"#),
+    );
+    project.sandbox.write(
+        "../Picker/Pick.cs",
+        "public static class Pick { public static T Same<T>(T it) => it; }",
+    );
+    fs::create_dir(top.join("feed")).unwrap();
+    dotnet(&project, &["pack", "Picker", "--output", "feed"]);
+
+    let reference =
+        r#"<ItemGroup><PackageReference Include="Picker" Version="1.0.0" /></ItemGroup>"#;
+    project.edit("App/App.csproj", |text| {
+        text.replace("</Project>", &format!("{reference}</Project>"))
+    });
+    project.write(".gitignore", "obj/\n");
+    let call =
+        "class Packaged { void ViaPackage() => Pick.Same(new Shop.Core.DiskStore()).Save(1); }";
+    project.write("App/Packaged.cs", call);
+    let callee = project.id("Core/Stores.cs:16");
+    let call = ["ViaPackage", &callee, "compiler"].map(String::from);
+    assert!(!project.calls("find_callers", &callee).contains(&call));
+    dotnet(&project, &["restore", "repo/App"]);
+    assert!(project.calls("find_callers", &callee).contains(&call));
 }
 
 fn check(case: Case) {

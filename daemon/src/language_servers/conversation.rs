@@ -29,7 +29,9 @@ const FIRST_TASK_WAIT: Duration = Duration::from_millis(300);
 /// Some servers report a task for every request, which is no sign of loading.
 const MAX_REPEATS: usize = 2;
 const RETRY_PAUSE: Duration = Duration::from_millis(10);
-/// Answers may depend on files that no watcher reports, such as installed packages.
+/// Answers may depend on files that no watcher reports, such as installed packages. So only slow
+/// ones are kept, and not for long.
+const WORTH_KEEPING: Duration = Duration::from_millis(300);
 const ANSWER_LIFETIME: Duration = Duration::from_secs(60);
 const MAX_KEPT_LOCATIONS: usize = 100_000;
 
@@ -127,11 +129,13 @@ impl Conversation {
         if !state.has_answered && child.server.readiness == Readiness::NoOpenTask {
             sleep(FIRST_TASK_WAIT).await;
         }
+        let started = Instant::now();
         let found = self.ask_when_ready(child, &fresh, on_delay).await?;
-        state.has_answered = true;
-        state.kept_locations +=
-            found.iter().map(|(_, locations)| locations.len() + 1).sum::<usize>();
-        state.kept.extend(found.iter().cloned());
+        // The first answer is slow only because the server was loading.
+        if std::mem::replace(&mut state.has_answered, true) && started.elapsed() > WORTH_KEEPING {
+            state.kept_locations += found.iter().map(|(_, it)| it.len() + 1).sum::<usize>();
+            state.kept.extend(found.iter().cloned());
+        }
         answers.extend(found);
         Ok(Some(answers))
     }

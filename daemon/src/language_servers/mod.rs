@@ -46,7 +46,14 @@ pub(crate) struct LanguageServers {
 #[derive(PartialEq)]
 pub(crate) enum Lack {
     NotInstalled(&'static str),
-    Failed { name: String, why: String },
+    /// It answered, from the part of the project that it could load.
+    Partial {
+        name: String,
+    },
+    Failed {
+        name: String,
+        why: String,
+    },
 }
 
 impl Default for LanguageServers {
@@ -103,10 +110,14 @@ impl Daemon {
         for (language, queries) in by_language {
             let answers = match self.language_server(root, language).await {
                 None => Err(Lack::NotInstalled(language)),
-                Some(child) => child
-                    .answer(&queries, &needs.files, on_delay)
-                    .await
-                    .map_err(|why| Lack::Failed { name: child.program().server.name.clone(), why }),
+                Some(child) => {
+                    let answers = child.answer(&queries, &needs.files, on_delay).await;
+                    let name = child.program().server.name.clone();
+                    if child.running().is_some_and(|it| it.rpc.activity.borrow().is_troubled) {
+                        lacks.push(Lack::Partial { name: name.clone() });
+                    }
+                    answers.map_err(|why| Lack::Failed { name, why })
+                }
             };
             evidence.answers.extend(answers.unwrap_or_else(|lack| {
                 lacks.push(lack);

@@ -26,6 +26,8 @@ pub(super) struct Activity {
     pub(super) beginnings: u64,
     /// rust-analyzer's word for having loaded all that it knows of.
     pub(super) is_quiescent: bool,
+    /// It could load only a part of the project.
+    pub(super) is_troubled: bool,
     /// pyright has no other sign than a line of its log.
     pub(super) has_listed_sources: bool,
 }
@@ -166,6 +168,7 @@ impl Reader {
                 }
                 ("experimental/serverStatus", _) => {
                     activity.is_quiescent = params["quiescent"] == true;
+                    activity.is_troubled = params["health"] != "ok";
                 }
                 ("window/logMessage", _) => {
                     let line = params["message"].as_str().unwrap_or_default();

@@ -108,9 +108,14 @@ impl Call {
         let (answered, lacks) =
             settled.map_err(|error| ErrorCode::InternalError.because(error.to_string()))??;
         let Ok(mut report) = answered else { return Ok((answered, Reached::Syntax)) };
-        let is_whole = lacks.is_empty() && !report.needs.is_blind;
+        let is_answered = lacks.iter().all(|lack| matches!(lack, Lack::Partial { .. }));
+        let is_whole = is_answered && !report.needs.is_blind;
         for lack in &lacks {
             let why = match lack {
+                Lack::Partial { name } => {
+                    report.notes.push(format!("{name} could not load all that the project depends on, so it may miss sites; build the project once"));
+                    continue;
+                }
                 Lack::Failed { name, why } => format!("{name} failed: {why}"),
                 Lack::NotInstalled(_) if precision == Precision::Auto => continue,
                 Lack::NotInstalled(language) => {
@@ -122,7 +127,7 @@ impl Call {
             }
             report.notes.push(format!("this is from the syntax, since {why}"));
         }
-        if lacks.is_empty() && !is_whole {
+        if is_answered && !is_whole {
             report.notes.push(
                 "the compiler cannot see this symbol, which is outside its project or compiled out"
                     .into(),
