@@ -13,6 +13,7 @@ fn main() {
         "daemon",
         "engine",
         "proto",
+        "ranking",
         "roslyn",
         "setup",
         "shell",

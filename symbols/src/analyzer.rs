@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::thread;
 use std::time::Duration;
 
-use parking_lot::{Condvar, Mutex, RwLock};
+use parking_lot::{Condvar, Mutex, RwLock, RwLockReadGuard};
 use tgrepd_engine::{Cancel, decoded, open_below};
 use xxhash_rust::xxh3::{xxh3_64, xxh3_128_with_seed};
 
@@ -40,6 +40,7 @@ pub struct Options {
     pub build: String,
 }
 
+#[derive(Clone)]
 pub struct Analyzer(Arc<Shared>);
 
 struct Shared {
@@ -114,6 +115,18 @@ impl Analyzer {
         let mut queue = self.0.queue.lock();
         self.0.changed.wait_while_for(&mut queue, |queue| queue.progress().is_some(), timeout);
         queue.progress()
+    }
+
+    pub(crate) fn project(&self) -> RwLockReadGuard<'_, Project> {
+        self.0.project.read()
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.0.options.root
+    }
+
+    pub(crate) fn saved_facts(&self, language: &Language, text: &str) -> Option<FileFacts> {
+        self.project().pack.facts_with(self.0.content_key(language, Ok(text)))
     }
 
     /// The parser cannot always be interrupted. Whoever runs this should end the process in time.
@@ -196,6 +209,12 @@ impl Shared {
         }
     }
 
+    /// Takes a file's text, or why it is not parsed.
+    fn content_key(&self, language: &Language, text: Result<&str, &str>) -> u128 {
+        let seed = xxh3_64(format!("{} {} {}", self.options.build, language.name, text.is_ok()).as_bytes());
+        xxh3_128_with_seed(text.unwrap_or_else(|problem| problem).as_bytes(), seed)
+    }
+
     /// `None` if the file is gone. `parse` gives nothing for content that it must not be given.
     fn load(
         &self,
@@ -207,11 +226,7 @@ impl Shared {
         else {
             return Ok(None);
         };
-        let seed = xxh3_64(
-            format!("{} {} {}", self.options.build, language.name, text.is_ok()).as_bytes(),
-        );
-        let key =
-            xxh3_128_with_seed(text.as_ref().unwrap_or_else(|problem| problem).as_bytes(), seed);
+        let key = self.content_key(language, text.as_deref().map_err(String::as_str));
         if let Some((summary, record)) = self.project.read().pack.find(key) {
             return Ok(Some(File::new(path, language, summary, record)));
         }
@@ -288,7 +303,7 @@ pub fn read_source(root: &Path, path: &str) -> Option<Result<String, String>> {
     })
 }
 
-fn says_it_is_generated(text: &str) -> bool {
+pub fn says_it_is_generated(text: &str) -> bool {
     let head = text[..text.floor_char_boundary(HEAD_BYTES)].to_lowercase();
     GENERATED_MARKS.iter().any(|mark| head.contains(mark))
 }

@@ -6,6 +6,7 @@
 
 mod analyzer;
 mod ask;
+mod declarations;
 mod evidence;
 mod extract;
 mod facts;
@@ -18,10 +19,11 @@ mod resolve;
 mod store;
 mod summary;
 
-pub use analyzer::{Analyzer, Options, read_source};
+pub use analyzer::{Analyzer, Options, read_source, says_it_is_generated};
+pub use declarations::Declaration;
 pub use evidence::{Evidence, Location, Lookup, Needs, Position, Query};
 pub use kinds::{EdgeKind, How, Kind};
-pub use language::{language_names, language_of};
+pub use language::{is_comment, language_names, language_of};
 pub use report::{
     Direction, Edge, Impact, Inquiry, Overview, Progress, Question, Refusal, Report, Scope, Symbol,
 };

@@ -21,7 +21,7 @@ pub struct Inquiry {
 }
 
 /// What the client may see. Nothing outside it is counted, ranked or named.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Scope {
     /// From the root: empty, or ending in a slash.
     pub folder: String,
@@ -31,12 +31,12 @@ pub struct Scope {
 }
 
 impl Scope {
-    pub(crate) fn holds(&self, path: &str) -> bool {
+    pub fn holds(&self, path: &str) -> bool {
         path.strip_prefix(&self.folder)
             .is_some_and(|rest| !self.excludes.hide(rest.as_bytes(), false))
     }
 
-    pub(crate) fn show(&self, path: &str) -> String {
+    pub fn show(&self, path: &str) -> String {
         format!("{}{}", self.shown, path.strip_prefix(&self.folder).unwrap_or(path))
     }
 }

@@ -42,7 +42,7 @@ static LANGUAGES: &[&Language] = &[
 ];
 
 /// Whether a line looks like a comment or an attribute, in any of the languages.
-pub(crate) fn is_comment(line: &str) -> bool {
+pub fn is_comment(line: &str) -> bool {
     ["//", "/*", "*", "# ", "#[", "@"].iter().any(|mark| line.trim_start().starts_with(mark))
 }
 

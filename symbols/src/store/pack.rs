@@ -173,6 +173,11 @@ impl Pack {
             .expect("the saved symbols are damaged")
     }
 
+    pub(crate) fn facts_with(&self, key: ContentKey) -> Option<FileFacts> {
+        let record = self.contents.lock().records.get(&key).copied()?;
+        Some(self.facts(record))
+    }
+
     pub(crate) fn is_mostly_dead(&self, live_bytes: u64) -> bool {
         self.size() > 2 * live_bytes + TOLERATED_DEAD_BYTES
     }

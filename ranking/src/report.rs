@@ -1,0 +1,59 @@
+//! A search and its results, as plain data.
+
+use serde::{Deserialize, Serialize};
+use tgrepd_symbols::{Kind, Progress, Scope};
+
+/// Over all pages.
+pub const MAX_RESULTS: usize = 200;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "snake_case")]
+pub enum Intent {
+    SymbolLookup,
+    FileOverview,
+    FeatureFlow,
+    ProjectOverview,
+    Comparison,
+    ConfigLookup,
+    DependencyMap,
+    BlastRadius,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+pub struct Request {
+    pub query: String,
+    pub intent: Option<Intent>,
+    /// What the code might look like. Its words count for less than the query's.
+    pub sketch: String,
+    pub scope: Scope,
+    /// Only this file, given from the root.
+    pub file: Option<String>,
+    /// The [`Hit::identity`] of those to leave out.
+    pub seen: Vec<u32>,
+    pub limit: usize,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Hit {
+    /// As the client spells it.
+    pub path: String,
+    pub symbol: Option<(String, Kind)>,
+    pub start_line: u32,
+    pub end_line: u32,
+    /// From 0 to about 1, where 1 is a match of every word in every way.
+    pub score: f32,
+    /// A part of the chunk, and its first line.
+    pub body: String,
+    pub body_line: u32,
+    /// Of 24 bits. It outlasts edits to the chunk and to the rest of its file.
+    pub identity: u32,
+}
+
+#[derive(Debug, Default, Serialize, Deserialize)]
+pub struct Ranked {
+    pub hits: Vec<Hit>,
+    /// How many there are that were not seen, with these.
+    pub total: usize,
+    pub building: Option<Progress>,
+    pub notes: Vec<String>,
+}

@@ -1,0 +1,262 @@
+//! BM25 over a file's text, names and path, and then over the chunks of the best files.
+
+use std::io;
+
+use itertools::Itertools;
+use tantivy::postings::Postings;
+use tantivy::schema::{Field, IndexRecordOption};
+use tantivy::{DocSet, Term};
+use tgrepd_symbols::Kind;
+
+use crate::chunks::Chunk;
+use crate::files::{FileId, Snapshot, View};
+use crate::index::{ABOUT, DECLARED, FILE_NAME, FOLDERS, NAMES, TEXT};
+use crate::query::{Concept, Query};
+use crate::role::Role;
+use crate::words;
+
+pub static W: [std::sync::atomic::AtomicU32; 32] = [const { std::sync::atomic::AtomicU32::new(0) }; 32];
+pub const D: [f32; 27] = [0.4, 0.4, 0.15, 0.5, 0.5, 3.0, 0.6, 1.5, 0.5, 0.5, 0.15, 1.0, 0.5, 0.15, 1.2, 0.5, 0.4, 1.5, 0.3, 1.0, 0.45, 0.4, 0.08, 1.0, 0.5, 0.2, 0.4];
+pub(crate) fn w(i: usize) -> f32 {
+    match W[i].load(std::sync::atomic::Ordering::Relaxed) { 0 => D[i], it => f32::from_bits(it) }
+}
+
+/// Chunks are scored in this many files.
+const FINALISTS: usize = 48;
+const CHUNKS_PER_FILE: usize = 5;
+const MIN_PREFIX: usize = 4;
+const USUAL_CHUNK_BYTES: f32 = 700.0;
+
+pub(crate) struct Scored {
+    pub(crate) file: FileId,
+    pub(crate) chunk: usize,
+    pub(crate) score: f32,
+}
+
+/// A concept as this index knows it.
+struct Sought {
+    /// Each with how well it stands for the concept.
+    terms: Vec<(String, f32)>,
+    /// Its weight times its rarity.
+    value: f32,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Counts {
+    text: f32,
+    names: f32,
+    about: f32,
+    file_name: f32,
+    folders: f32,
+}
+
+fn saturate(count: f32, half_at: f32) -> f32 {
+    count / (count + half_at)
+}
+
+pub(crate) struct Scorer<'a> {
+    pub(crate) snapshot: &'a Snapshot,
+    pub(crate) view: &'a View,
+    pub(crate) query: &'a Query,
+}
+
+impl Scorer<'_> {
+    /// The best first.
+    pub(crate) fn rank(&self) -> io::Result<Vec<Scored>> {
+        let (mut scores, mut name_shares) = (vec![0f32; self.view.files.len()], vec![0f32; self.view.files.len()]);
+        let mut counts = vec![Counts::default(); self.view.files.len()];
+        let mut sought = Vec::new();
+        for concept in &self.query.concepts {
+            sought.extend(self.score_files(concept, &mut counts, &mut scores, &mut name_shares)?);
+        }
+        let whole: f32 = sought.iter().map(|it| it.value).sum();
+        let mut declares = vec![0f32; scores.len()];
+        for (name, sureness) in &self.query.names {
+            self.each_file(DECLARED, &words::whole(name), |file, _| declares[file] = declares[file].max(*sureness))?;
+        }
+        let mut finalists: Vec<(FileId, f32)> = Vec::new();
+        for (file, score) in scores.iter().enumerate().filter(|(_, score)| **score > 0.0) {
+            let mut score = score / whole + w(12) * declares[file];
+            if name_shares[file] > 0.0 {
+                let head = &self.snapshot.file(file as FileId).head;
+                let share = (name_shares[file] / head.name_words.max(1) as f32).min(1.0);
+                score += w(13) * share * share * if head.is_front { w(24) } else { 1.0 };
+            }
+            finalists.push((file as FileId, score));
+        }
+        let path = |file: FileId| &self.snapshot.file(file).head.path;
+        if finalists.len() > FINALISTS {
+            finalists.select_nth_unstable_by(FINALISTS, |a, b| {
+                let [one, other] = [a, b].map(|(file, score)| score * self.prior(*file));
+                other.total_cmp(&one).then_with(|| path(a.0).cmp(path(b.0)))
+            });
+            finalists.truncate(FINALISTS);
+        }
+        finalists.sort_unstable_by_key(|(file, _)| *file);
+
+        let mut by_chunk = self.score_chunks(&finalists, &sought, whole)?;
+        let mut ranked = Vec::new();
+        for ((file, of_file), chunks) in finalists.into_iter().zip(&mut by_chunk) {
+            if declares[file as usize] > 0.0 {
+                for (score, chunk) in chunks.iter_mut().zip(self.snapshot.chunks(file)) {
+                    *score += w(17) * self.declares(chunk);
+                }
+            }
+            let best = chunks.iter().copied().enumerate();
+            let best = best.k_smallest_by(CHUNKS_PER_FILE, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+            // A file's later chunks give way to other files' first.
+            let mut factor = self.prior(file) / (2.0 + w(11));
+            for (nth, (chunk, score)) in best.enumerate() {
+                if nth == 0 || score > 0.0 {
+                    ranked.push(Scored { file, chunk, score: (of_file + w(11) * score) * factor });
+                }
+                factor *= w(21);
+            }
+        }
+        ranked.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| path(a.file).cmp(path(b.file))));
+        Ok(ranked)
+    }
+
+    /// How likely a file is to be the answer, whatever its words.
+    pub(crate) fn prior(&self, file: FileId) -> f32 {
+        let Some(standing) = self.view.files[file as usize] else { return 0.0 };
+        let by_role = match standing.role {
+            role if Some(role) == self.query.wanted => 1.0,
+            Role::Code => 1.0,
+            Role::Stub | Role::Borrowed => 0.6,
+            Role::Prose | Role::Configuration | Role::Example => 0.5,
+            Role::Test => 0.45,
+        };
+        by_role * (1.0 + w(22) * standing.centrality) * standing.length.max(0.01).powf(-w(25) * 0.1)
+    }
+
+    /// How well a chunk answers a question for a symbol by its name.
+    fn declares(&self, chunk: &Chunk) -> f32 {
+        let (Some((qualified, kind)), Some(_)) = (&chunk.symbol, chunk.name_line) else { return 0.0 };
+        let own = qualified.rsplit('.').next().unwrap_or(qualified);
+        let fit = |(name, sureness): &(String, f32)| match () {
+            () if name == own => *sureness,
+            () if name.eq_ignore_ascii_case(own) => sureness * 0.5,
+            () => 0.0,
+        };
+        let by_kind = match kind {
+            kind if kind.is_type() => 1.0,
+            Kind::Function | Kind::Macro => 0.9,
+            Kind::Constructor | Kind::Module => 0.4,
+            _ => 0.7,
+        };
+        self.query.names.iter().map(fit).fold(0.0, f32::max) * by_kind
+    }
+
+    /// Visits the files in view that have a term, with how often.
+    fn each_file(&self, field: Field, term: &str, mut visit: impl FnMut(usize, f32)) -> io::Result<()> {
+        let term = Term::from_field_text(field, term);
+        for segment in &self.snapshot.segments {
+            let index = segment.reader.inverted_index(field).map_err(io::Error::other)?;
+            let Some(mut blocks) = index.read_block_postings(&term, IndexRecordOption::WithFreqs)? else { continue };
+            while blocks.block_len() > 0 {
+                for (document, count) in blocks.docs().iter().zip(blocks.freqs()) {
+                    let file = (segment.first + document) as usize;
+                    if self.view.files[file].is_some() {
+                        visit(file, *count as f32);
+                    }
+                }
+                blocks.advance();
+            }
+        }
+        Ok(())
+    }
+
+    /// `None` if no file in view has the concept.
+    fn score_files(
+        &self,
+        concept: &Concept,
+        counts: &mut [Counts],
+        scores: &mut [f32],
+        name_shares: &mut [f32],
+    ) -> io::Result<Option<Sought>> {
+        let mut terms: Vec<(String, f32)> = concept.terms.iter().map(|it| (it.clone(), w(3))).collect();
+        terms[0].1 = 1.0;
+        let full_terms = terms.len();
+        // As `config` is to "configuration".
+        let ends = (MIN_PREFIX..concept.word.len()).filter(|_| !concept.is_compound);
+        for start in ends.filter_map(|end| concept.word.get(..end)) {
+            if !terms.iter().any(|(it, _)| it == start) {
+                terms.push((start.into(), w(4)));
+            }
+        }
+        let (mut touched, mut found) = (Vec::new(), Vec::new());
+        for (at, (term, fit)) in terms.into_iter().enumerate() {
+            let mut is_found = false;
+            for field in [FILE_NAME, NAMES, FOLDERS, TEXT, ABOUT] {
+                // The start of a word counts only where someone has named a thing so.
+                if at >= full_terms && !is_found && field == FOLDERS {
+                    break;
+                }
+                self.each_file(field, &term, |file, count| {
+                    let it = &mut counts[file];
+                    if it.text + it.names + it.about + it.file_name + it.folders == 0.0 {
+                        touched.push(file);
+                    }
+                    match field {
+                        TEXT => it.text += fit * count,
+                        NAMES => it.names += fit * count,
+                        ABOUT => it.about += fit * count,
+                        FILE_NAME => it.file_name = it.file_name.max(fit.sqrt()),
+                        _ => it.folders = it.folders.max(fit),
+                    }
+                    is_found = true;
+                })?;
+            }
+            found.extend(is_found.then_some((term, fit)));
+        }
+        // A file that has the word only in passing makes it a little less rare.
+        let spread: f32 = touched.iter().map(|it| saturate(counts[*it].text.max(1.0), w(23))).sum();
+        let rarity = ((self.view.count as f32 - spread + 0.5) / (spread + 0.5)).ln_1p();
+        let value = concept.weight * rarity.powf(w(20) * 2.0);
+        for &file in &touched {
+            let it = std::mem::take(&mut counts[file]);
+            let length = self.view.files[file].map_or(1.0, |it| it.length);
+            let norm = 1.0 - w(6) + w(6) * length;
+            scores[file] += value
+                * (saturate(it.text / norm, w(5))
+                    + w(8) * saturate(it.names / norm.sqrt(), w(7))
+                    + w(18) * saturate(it.about / norm.sqrt(), w(19))
+                    + w(9) * it.file_name
+                    + w(10) * it.folders);
+            name_shares[file] += it.file_name * concept.weight.floor();
+        }
+        Ok((!touched.is_empty()).then_some(Sought { terms: found, value }))
+    }
+
+    /// For each of the files, which are in order, the score of each chunk.
+    fn score_chunks(&self, files: &[(FileId, f32)], sought: &[Sought], whole: f32) -> io::Result<Vec<Vec<f32>>> {
+        let chunks = files.iter().map(|(file, _)| self.snapshot.chunks(*file)).collect_vec();
+        let mut scores = chunks.iter().map(|it| vec![0f32; it.len()]).collect_vec();
+        let (mut counts, mut touched, mut positions) = (scores.clone(), Vec::new(), Vec::new());
+        for (concept, field) in sought.iter().cartesian_product([TEXT, NAMES]) {
+            for ((term, fit), segment) in concept.terms.iter().cartesian_product(&self.snapshot.segments) {
+                let index = segment.reader.inverted_index(field).map_err(io::Error::other)?;
+                let term = Term::from_field_text(field, term);
+                let Some(mut postings) = index.read_postings(&term, IndexRecordOption::WithFreqsAndPositions)? else { continue };
+                for (nth, (file, _)) in files.iter().enumerate() {
+                    let Some(document) = file.checked_sub(segment.first).filter(|it| *it < segment.reader.max_doc()) else { continue };
+                    if postings.doc() <= document && postings.seek(document) == document {
+                        postings.positions(&mut positions);
+                        for chunk in positions.iter().map(|it| *it as usize) {
+                            touched.extend((counts[nth][chunk] == 0.0).then_some((nth, chunk)));
+                            counts[nth][chunk] += fit;
+                        }
+                    }
+                }
+            }
+            for (nth, chunk) in touched.drain(..) {
+                let count = std::mem::take(&mut counts[nth][chunk]);
+                let norm = 1.0 - w(15) + w(15) * chunks[nth][chunk].length as f32 / USUAL_CHUNK_BYTES;
+                let score = if field == TEXT { saturate(count / norm, w(14)) } else { w(16) * count.min(1.0) };
+                scores[nth][chunk] += concept.value / whole * score;
+            }
+        }
+        Ok(scores)
+    }
+}
