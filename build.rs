@@ -13,6 +13,7 @@ fn main() {
         "daemon",
         "engine",
         "proto",
+        "providers",
         "roslyn",
         "setup",
         "shell",

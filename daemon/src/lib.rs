@@ -23,6 +23,7 @@ mod listener;
 mod logging;
 mod mcp;
 mod memory;
+mod models;
 mod registry;
 mod resources;
 mod roots;

@@ -9,10 +9,12 @@ use std::time::Duration;
 use serde::Serialize;
 use serde_json::Value;
 use tgrepd_proto::status::Engine;
+use tgrepd_providers::{EmbeddingSource, Endpoint};
 use toml_edit::Item;
 
 use crate::config::Config;
 use crate::language_servers::{self, Server};
+use crate::models;
 
 pub(crate) type Variables = BTreeMap<String, String>;
 
@@ -38,6 +40,8 @@ pub(crate) struct DaemonSettings {
     pub(crate) tgrep_args: Vec<String>,
     pub(crate) language_servers: Vec<Server>,
     pub(crate) language_server_timeout: Duration,
+    pub(crate) embeddings: Option<EmbeddingSource>,
+    pub(crate) chat: Option<Endpoint>,
     root_engines: Vec<(PathBuf, Engine)>,
     pub(crate) report: Report,
 }
@@ -130,6 +134,8 @@ impl DaemonSettings {
                 &mut source.report.problems,
             ),
             language_server_timeout: source.duration("language_server_timeout_ms", 60_000),
+            embeddings: models::embeddings(variables, config, &mut source.report),
+            chat: models::chat(variables, config, &mut source.report),
             root_engines: source.root_engines(),
             report: source.report,
         }

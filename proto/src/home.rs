@@ -68,6 +68,11 @@ impl Home {
         self.cache.join("index")
     }
 
+    /// Not `models`, which a user may keep their own in, since uninstalling deletes it whole.
+    pub fn models_folder(&self) -> PathBuf {
+        self.cache.join("downloaded-models")
+    }
+
     /// The log before the current one, and the current one.
     pub fn log_files(&self) -> [PathBuf; 2] {
         ["logs/daemon.log.1", "logs/daemon.log"].map(|name| self.state.join(name))

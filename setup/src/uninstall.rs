@@ -139,6 +139,14 @@ fn delete_files(home: &Home, index_roots: &BTreeSet<PathBuf>, print: bool) -> an
         }
         report(print, &format!("the indexes in {}", root.display()));
     }
+    let models = home.models_folder();
+    if models.exists() {
+        if !print {
+            fs::remove_dir_all(&models)
+                .with_context(|| format!("cannot delete {}", models.display()))?;
+        }
+        report(print, &format!("the models in {}", models.display()));
+    }
     let logs = home.log_files();
     for file in logs.iter().chain([&home.http_file()]).filter(|file| file.exists()) {
         remove_file(file, print)?;
