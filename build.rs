@@ -14,6 +14,7 @@ fn main() {
         "engine",
         "proto",
         "ranking",
+        "providers",
         "roslyn",
         "setup",
         "shell",
