@@ -5,15 +5,18 @@ mod overview;
 mod search;
 mod subject;
 mod symbol;
+mod widen;
 
 use std::path::Path;
 
 use tgrepd_engine::Cancel;
 
-pub(crate) use self::overview::Memo;
+use self::overview::LastOverview;
 use self::symbol::Namer;
+pub use self::widen::Neighbour;
+pub(crate) use self::widen::widen;
 use crate::facts::FileFacts;
-use crate::graph::{Graph, Witness};
+use crate::graph::{Graph, GraphCache, Witness};
 use crate::kinds::{EdgeKind, Kind};
 use crate::language::{Language, is_comment};
 use crate::project::{Project, SymbolRef};
@@ -24,6 +27,13 @@ const MAX_SUBJECTS: usize = 8;
 const MAX_CANDIDATES: usize = 30;
 const MAX_SOURCE_LINES: usize = 60;
 const MAX_COMMENT_LINES: usize = 20;
+
+/// What is kept from one question to the next.
+#[derive(Default)]
+pub(crate) struct Memo {
+    overview: LastOverview,
+    pub(crate) graphs: GraphCache,
+}
 
 pub(crate) struct Asker<'a> {
     project: &'a Project,
@@ -103,10 +113,8 @@ impl<'a> Asker<'a> {
         page(self.inquiry, rows)
     }
 
-    fn symbol(&self, SymbolRef { file, index }: SymbolRef) -> Symbol {
-        let (facts, file) = (self.project.facts(file), self.project.file(file));
-        Namer { path: self.inquiry.scope.show(&file.path), language: file.language, facts: &facts }
-            .symbol(index)
+    fn symbol(&self, symbol: SymbolRef) -> Symbol {
+        symbol::shown(self.project, &self.inquiry.scope, symbol)
     }
 
     /// Sorts symbols by path and line.

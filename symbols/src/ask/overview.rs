@@ -18,17 +18,19 @@ const MAX_PROBLEMS: usize = 5;
 
 /// The last overview, with what it was of.
 #[derive(Default)]
-pub(crate) struct Memo(Mutex<Option<(String, Overview)>>);
+pub(super) struct LastOverview(Mutex<Option<(String, Overview)>>);
 
 impl Asker<'_> {
     pub(super) fn overview(&self, include_generated: bool) -> Overview {
         let of = format!("{} {:?} {include_generated}", self.project.version, self.inquiry.scope);
-        if let Some((_, known)) = self.memo.0.lock().as_ref().filter(|(known, _)| *known == of) {
+        if let Some((_, known)) =
+            self.memo.overview.0.lock().as_ref().filter(|(known, _)| *known == of)
+        {
             return known.clone();
         }
         let overview = self.survey(include_generated);
         if !self.graph.cancel.is_cancelled() {
-            *self.memo.0.lock() = Some((of, overview.clone()));
+            *self.memo.overview.0.lock() = Some((of, overview.clone()));
         }
         overview
     }

@@ -2,7 +2,7 @@
 
 use super::Asker;
 use super::symbol::mark;
-use crate::facts::key;
+use crate::facts::{Definition, FileFacts, key};
 use crate::kinds::Kind;
 use crate::project::{FileId, SymbolRef};
 use crate::report::Refusal;
@@ -17,6 +17,22 @@ pub(super) fn segments(name: &str) -> Vec<&str> {
         .map(|part| part.trim_matches(['(', ')', '*', ' ']))
         .filter(|part| !part.is_empty())
         .collect()
+}
+
+/// The definition that is declared on that line, or else the innermost that spans it.
+pub(super) fn at_line(facts: &FileFacts, line: u32) -> Option<u32> {
+    let spanning = (0..)
+        .zip(&facts.definitions)
+        .filter(|(_, it)| (it.start_line..=it.end_line).contains(&line));
+    let rank = |(index, it): &(u32, &Definition)| {
+        (
+            it.kind == Kind::File,
+            it.line != line,
+            it.line == line && it.kind >= Kind::Module,
+            if it.line == line { *index } else { !*index },
+        )
+    };
+    spanning.min_by_key(rank).map(|(index, _)| index)
 }
 
 impl Asker<'_> {
@@ -65,21 +81,7 @@ impl Asker<'_> {
         let in_file = |file: FileId| {
             let facts = self.project.facts(file);
             let indexes: Vec<u32> = match line {
-                // The one that is declared on that line, or else the innermost that spans it.
-                Some(line) => {
-                    let spanning = (0..)
-                        .zip(&facts.definitions)
-                        .filter(|(_, it)| (it.start_line..=it.end_line).contains(&line));
-                    let rank = |(index, it): &(u32, &crate::facts::Definition)| {
-                        (
-                            it.kind == Kind::File,
-                            it.line != line,
-                            it.line == line && it.kind >= Kind::Module,
-                            if it.line == line { *index } else { !*index },
-                        )
-                    };
-                    spanning.min_by_key(rank).map(|(index, _)| index).into_iter().collect()
-                }
+                Some(line) => at_line(&facts, line).into_iter().collect(),
                 None if name.is_empty() => vec![0],
                 None => {
                     let all = 1..facts.definitions.len() as u32;

@@ -5,12 +5,19 @@ use xxhash_rust::xxh3::xxh3_64;
 use crate::facts::FileFacts;
 use crate::kinds::Kind;
 use crate::language::Language;
-use crate::report::Symbol;
+use crate::project::{Project, SymbolRef};
+use crate::report::{Scope, Symbol};
 
 pub(super) struct Namer<'a> {
     pub(super) path: String,
     pub(super) language: &'static Language,
     pub(super) facts: &'a FileFacts,
+}
+
+pub(super) fn shown(project: &Project, scope: &Scope, symbol: SymbolRef) -> Symbol {
+    let (facts, file) = (project.facts(symbol.file), project.file(symbol.file));
+    Namer { path: scope.show(&file.path), language: file.language, facts: &facts }
+        .symbol(symbol.index)
 }
 
 /// Tells namesakes in one file apart: by what encloses them and their signatures, and last by order.

@@ -1,15 +1,22 @@
 //! Finds the edges into and out of symbols, by resolving the sites that could make one.
 
+mod cache;
+mod whole;
 mod witness;
+mod words;
 
+use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use rayon::prelude::*;
 use tgrepd_engine::Cancel;
 
+pub(crate) use self::cache::GraphCache;
+pub(crate) use self::whole::{Source, WholeGraph};
 use self::witness::Listing;
 pub(crate) use self::witness::Witness;
+pub(crate) use self::words::is_ancillary;
 use crate::facts::Site;
 use crate::kinds::{EdgeKind, How, Kind};
 use crate::project::{FileId, Project, SymbolRef};
@@ -64,6 +71,16 @@ impl Graph<'_> {
 
     /// Edges into any of `symbols`. Those into a type include the calls of its constructors.
     pub(crate) fn incoming(&self, symbols: &[SymbolRef], kinds: &[EdgeKind]) -> Vec<Link> {
+        self.incoming_nearby(symbols, kinds, usize::MAX)
+    }
+
+    /// The same, from at most so many files: those whose paths are most like the first symbol's.
+    pub(crate) fn incoming_nearby(
+        &self,
+        symbols: &[SymbolRef],
+        kinds: &[EdgeKind],
+        most_files: usize,
+    ) -> Vec<Link> {
         let (mut resolver, mut targets, mut links) =
             (Resolver::new(self.project), symbols.to_vec(), Vec::new());
         for &symbol in symbols {
@@ -91,6 +108,14 @@ impl Graph<'_> {
             .files()
             .filter(|(_, file)| mentions.iter().any(|name| file.summary.may_mention(*name)));
         let mut files: Vec<FileId> = files.map(|(id, _)| id).filter(|id| self.shows(*id)).collect();
+        if files.len() > most_files {
+            let home = self.project.file(symbols[0].file).path.bytes();
+            files.sort_by_cached_key(|file| {
+                let path = &*self.project.file(*file).path;
+                (Reverse(home.clone().zip(path.bytes()).take_while(|(a, b)| a == b).count()), path)
+            });
+            files.truncate(most_files);
+        }
         let listing = self.listing(&mut resolver, &targets, &files);
         files.extend(listing.files());
         files.sort_unstable();
@@ -149,6 +174,22 @@ impl Graph<'_> {
         files.par_chunks(FILES_PER_JOB).map(job).collect()
     }
 
+    /// The edges whose sites are in these files, and those that their declarations imply.
+    fn all_in(&self, files: &[FileId]) -> Vec<Link> {
+        let (mut resolver, mut links) = (Resolver::new(self.project), Vec::new());
+        for &file in files.iter().take_while(|_| !self.cancel.is_cancelled()) {
+            links.extend(self.links_in(&mut resolver, file, &Sought::any_of(&EdgeKind::ALL)));
+            for (index, kind) in (0..).zip(&self.project.file(file).summary.kinds) {
+                let symbol = SymbolRef { file, index };
+                links.extend(resolver.container(symbol).map(|it| self.containing(it, symbol)));
+                if *kind == Kind::Interface {
+                    links.extend(self.implicit(&mut resolver, symbol, &EdgeKind::ALL));
+                }
+            }
+        }
+        links
+    }
+
     fn resolve_in(&self, files: &[FileId], sought: &Sought) -> Vec<Link> {
         let job = |files: &[FileId]| {
             let mut resolver = Resolver::new(self.project);
@@ -199,6 +240,10 @@ impl Graph<'_> {
             }
         }
         links.into_values().collect()
+    }
+
+    pub(crate) fn spoken_for(&self, symbol: SymbolRef) -> SymbolRef {
+        self.standing_for(&mut Resolver::new(self.project), symbol)
     }
 
     /// An `impl` block speaks for its type.
