@@ -1,5 +1,7 @@
 //! Keeps a root's project level with its files, on all cores.
 
+mod whole_graph;
+
 use std::collections::{BTreeSet, HashSet};
 use std::io::{self, Read};
 use std::path::{Path, PathBuf};

@@ -19,6 +19,7 @@ mod store;
 mod summary;
 
 pub use analyzer::{Analyzer, Options, read_source};
+pub use ask::Neighbour;
 pub use evidence::{Evidence, Location, Lookup, Needs, Position, Query};
 pub use kinds::{EdgeKind, How, Kind};
 pub use language::{language_names, language_of};
