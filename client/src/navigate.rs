@@ -49,6 +49,25 @@ pub enum Command {
     Graph(Precise<Walk>),
     /// Show the files that a change to a symbol may affect
     BlastRadius(Walk),
+    /// Show the groups of symbols that work together, and the hubs
+    Communities {
+        /// A folder or an alias; by default, the repository that holds this folder
+        path: Option<String>,
+        /// Leave out smaller communities
+        #[arg(long, value_name = "N")]
+        min_size: Option<usize>,
+        /// List at most so many
+        #[arg(long, value_name = "N")]
+        limit: Option<usize>,
+        /// Show each one's distinctive words too
+        #[arg(long)]
+        concepts: bool,
+        /// Say which community this symbol is in; may be repeated
+        #[arg(long = "symbol", value_name = "ID")]
+        symbols: Vec<String>,
+        #[command(flatten)]
+        format: Format,
+    },
 }
 
 #[derive(clap::Args, Serialize)]
@@ -117,6 +136,14 @@ pub fn run(client: &Client, command: Command) -> anyhow::Result<ExitCode> {
         Command::References(arguments) => precise("find_references", arguments),
         Command::Graph(arguments) => precise("get_graph", arguments),
         Command::BlastRadius(walk) => ("blast_radius", json!(walk), walk.subject.paging.format),
+        Command::Communities { path, min_size, limit, concepts, symbols, format } => (
+            "build_knowledge_graph",
+            json!({
+                "path": path, "minCommunitySize": min_size, "maxCommunities": limit,
+                "extractConcepts": concepts, "symbols": symbols,
+            }),
+            format,
+        ),
     };
     if arguments["path"].is_null() {
         // From a sub-folder, the callers that lie outside it are wanted too.

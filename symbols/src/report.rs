@@ -69,6 +69,7 @@ pub enum Question {
         symbol: String,
         depth: u32,
     },
+    Communities(CommunityQuestion),
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -83,6 +84,11 @@ pub enum Refusal {
     /// With the symbols whose names come closest.
     NoSuchSymbol(Vec<Symbol>),
     UnknownLanguage,
+    /// The scope is too large for a whole graph, which takes at most so many of each.
+    TooLarge {
+        files: usize,
+        symbols: usize,
+    },
 }
 
 /// Files parsed, and files in all.
@@ -111,6 +117,7 @@ pub struct Report {
     /// The number of its first line, and the text.
     pub source: Option<(u32, String)>,
     pub overview: Option<Overview>,
+    pub knowledge_graph: Option<KnowledgeGraph>,
     pub notes: Vec<String>,
     pub building: Option<Progress>,
     pub needs: Needs,
@@ -202,4 +209,58 @@ pub struct Hub {
 pub struct FileProblem {
     pub path: String,
     pub problem: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct CommunityQuestion {
+    /// Which communities to list: those of at least this size, and at most so many.
+    pub min_size: usize,
+    pub most: usize,
+    /// Ids, whose communities are wanted.
+    pub symbols: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct KnowledgeGraph {
+    pub node_count: usize,
+    pub edge_count: usize,
+    /// Listed or not, singletons too.
+    pub community_count: usize,
+    pub singleton_count: usize,
+    pub communities: Vec<Community>,
+    pub hubs: Vec<RankedHub>,
+    /// For each id that was asked about. Null if no symbol here has it.
+    pub membership: BTreeMap<String, Option<CommunityLabel>>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+#[serde(rename_all = "camelCase")]
+pub struct Community {
+    /// From 1, by size.
+    pub id: u32,
+    pub name: String,
+    pub size: usize,
+    /// It is nearly all tests, examples or generated code.
+    pub is_auxiliary: bool,
+    pub file_count: usize,
+    pub main_files: Vec<String>,
+    pub top_symbols: Vec<Symbol>,
+    pub words: Vec<String>,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct CommunityLabel {
+    pub id: u32,
+    pub name: String,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize, JsonSchema)]
+pub struct RankedHub {
+    pub symbol: Symbol,
+    /// The edges into it, containment aside.
+    pub degree: u32,
+    /// PageRank, where the mean is 1.
+    pub rank: f64,
+    pub community: u32,
 }

@@ -1,5 +1,6 @@
 //! Answers one question about a project.
 
+mod communities;
 mod edges;
 mod overview;
 mod search;
@@ -11,6 +12,7 @@ use std::path::Path;
 
 use tgrepd_engine::Cancel;
 
+pub(crate) use self::communities::communities;
 use self::overview::LastOverview;
 use self::symbol::Namer;
 pub use self::widen::Neighbour;
@@ -73,6 +75,7 @@ impl<'a> Asker<'a> {
                 })
             }
             Question::Outline { .. } => unreachable!("an outline needs no project"),
+            Question::Communities(_) => unreachable!("it must not hold the project throughout"),
             Question::Describe { symbol } => self.about(symbol, 1, |subjects| Report {
                 source: self.source(subjects[0]),
                 ..self.edges(subjects, Direction::Both, &EdgeKind::ALL, 1)

@@ -7,7 +7,7 @@ use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::visit::EdgeRef;
 
 use super::symbol::shown;
-use crate::graph::{Graph, WholeGraph, is_ancillary};
+use crate::graph::{Graph, WholeGraph, is_auxiliary};
 use crate::kinds::{EdgeKind, How, Kind};
 use crate::project::SymbolRef;
 use crate::report::{Direction, Symbol};
@@ -190,7 +190,7 @@ impl Widener<'_> {
     fn worth(&self, symbol: SymbolRef) -> f32 {
         let (file, kind) = (self.graph.project.file(symbol.file), self.graph.kind_of(symbol));
         let is_aside =
-            file.is_generated || is_ancillary(&file.path[self.graph.scope.folder.len()..]);
+            file.is_generated || is_auxiliary(&file.path[self.graph.scope.folder.len()..]);
         let is_minor = !kind.is_type() && !kind.is_callable();
         0.5f32.powi(i32::from(is_aside) + i32::from(is_minor))
     }

@@ -1,6 +1,9 @@
 //! Finds the edges into and out of symbols, by resolving the sites that could make one.
 
 mod cache;
+mod cluster;
+mod naming;
+mod rank;
 mod whole;
 mod witness;
 mod words;
@@ -13,10 +16,11 @@ use rayon::prelude::*;
 use tgrepd_engine::Cancel;
 
 pub(crate) use self::cache::GraphCache;
+pub(crate) use self::cluster::Clustering;
 pub(crate) use self::whole::{Source, WholeGraph};
 use self::witness::Listing;
 pub(crate) use self::witness::Witness;
-pub(crate) use self::words::is_ancillary;
+pub(crate) use self::words::is_auxiliary;
 use crate::facts::Site;
 use crate::kinds::{EdgeKind, How, Kind};
 use crate::project::{FileId, Project, SymbolRef};

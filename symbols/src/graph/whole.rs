@@ -9,7 +9,9 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tgrepd_engine::Cancel;
 
-use super::words::is_ancillary;
+use super::cache::BuiltOnce;
+use super::cluster::Clustering;
+use super::words::is_auxiliary;
 use super::{FILES_PER_JOB, Graph};
 use crate::kinds::{EdgeKind, How, Kind};
 use crate::project::{FileId, Project, SymbolRef};
@@ -25,10 +27,19 @@ pub(crate) struct Source<'a> {
 
 impl Source<'_> {
     /// In the order of their paths.
-    pub(crate) fn files<'p>(&'p self, project: &'p Project) -> impl Iterator<Item = FileId> {
+    fn files<'p>(&'p self, project: &'p Project) -> impl Iterator<Item = FileId> {
         project.files_starting(&self.scope.folder).filter(|id| {
             let file = project.file(*id);
             !file.language.is_manifest && self.scope.holds(&file.path)
+        })
+    }
+
+    /// Whether the scope has no more files and definitions than that.
+    pub(crate) fn fits(&self, project: &Project, most_files: usize, most_symbols: usize) -> bool {
+        let mut symbols = 0;
+        self.files(project).enumerate().all(|(before, file)| {
+            symbols += project.file(file).summary.kinds.len();
+            before < most_files && symbols <= most_symbols
         })
     }
 
@@ -43,7 +54,7 @@ pub(crate) struct Node {
     pub(crate) kind: Kind,
     pub(crate) name: Box<str>,
     /// Part of a test, an example, a benchmark or a generated file.
-    pub(crate) is_ancillary: bool,
+    pub(crate) is_auxiliary: bool,
     /// How many edges lead into it, containment aside.
     pub(crate) uses: u32,
 }
@@ -68,6 +79,10 @@ pub(crate) struct WholeGraph {
     pub(crate) version: u64,
     pub(crate) files: Vec<GraphFile>,
     pub(crate) graph: DiGraph<Node, EdgeKind>,
+    /// If not, the tests and examples are what is being asked about.
+    pub(super) has_own_code: bool,
+    folder_length: usize,
+    clustering: BuiltOnce<Clustering>,
 }
 
 impl WholeGraph {
@@ -106,8 +121,8 @@ impl WholeGraph {
         let (mut files, mut graph) = (Vec::new(), DiGraph::new());
         for (number, id) in (0..).zip(source.files(&project)) {
             let file = project.file(id);
-            let is_ancillary =
-                file.is_generated || is_ancillary(&file.path[source.scope.folder.len()..]);
+            let is_auxiliary =
+                file.is_generated || is_auxiliary(&file.path[source.scope.folder.len()..]);
             files.push(GraphFile {
                 path: Arc::clone(&file.path),
                 first_node: graph.node_count() as u32,
@@ -117,13 +132,20 @@ impl WholeGraph {
                     file: number,
                     kind,
                     name: Box::default(),
-                    is_ancillary,
+                    is_auxiliary,
                     uses: 0,
                 });
             }
         }
         graph.shrink_to_fit_nodes();
-        WholeGraph { version: project.version, files, graph }
+        WholeGraph {
+            version: project.version,
+            files,
+            has_own_code: graph.node_weights().any(|node| !node.is_auxiliary),
+            graph,
+            folder_length: source.scope.folder.len(),
+            clustering: BuiltOnce::default(),
+        }
     }
 
     fn edges_in(&self, graph: &Graph, files: &[FileId]) -> Vec<(NodeIndex, NodeIndex, EdgeKind)> {
@@ -146,10 +168,10 @@ impl WholeGraph {
         let facts = project.facts(file);
         for (index, definition) in (first..).zip(&facts.definitions) {
             let name = facts.text(definition.name);
-            let is_within = self.graph[NodeIndex::from(first + definition.parent)].is_ancillary;
+            let is_within = self.graph[NodeIndex::from(first + definition.parent)].is_auxiliary;
             let node = &mut self.graph[NodeIndex::from(index)];
             node.name = name.into();
-            node.is_ancillary = is_within || (node.kind == Kind::Module && name == "tests");
+            node.is_auxiliary = is_within || (node.kind == Kind::Module && name == "tests");
         }
     }
 
@@ -157,6 +179,20 @@ impl WholeGraph {
         let path = &project.file(file).path;
         let ours = &self.files[self.files.binary_search_by(|it| it.path.cmp(path)).ok()?];
         Arc::ptr_eq(&ours.path, path).then_some(ours.first_node)
+    }
+
+    /// `None` if it is cancelled.
+    pub(crate) fn clustering(&self, cancel: &Cancel) -> Option<Arc<Clustering>> {
+        self.clustering.get_or_build(cancel, || Clustering::of(self, cancel))
+    }
+
+    /// Whether it is auxiliary, and there is other code to prefer.
+    pub(super) fn is_aside(&self, node: NodeIndex) -> bool {
+        self.has_own_code && self.graph[node].is_auxiliary
+    }
+
+    pub(super) fn path_in_scope(&self, file: u32) -> &str {
+        &self.files[file as usize].path[self.folder_length..]
     }
 
     /// `None` if its file is out of scope, or has changed since.

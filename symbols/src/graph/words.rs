@@ -1,6 +1,6 @@
 //! The words in names and paths.
 
-const ANCILLARY_WORDS: [&str; 13] = [
+const AUXILIARY_WORDS: [&str; 13] = [
     "test",
     "tests",
     "testdata",
@@ -35,8 +35,8 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
 }
 
 /// Whether a path or a module's name says that it holds tests, examples or benchmarks.
-pub(crate) fn is_ancillary(path: &str) -> bool {
+pub(crate) fn is_auxiliary(path: &str) -> bool {
     // Java's placeholder domain says nothing of the code in it.
     let parts = path.split("com/example/").flat_map(|part| part.split("org/example/"));
-    parts.flat_map(words).any(|word| ANCILLARY_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word)))
+    parts.flat_map(words).any(|word| AUXILIARY_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word)))
 }

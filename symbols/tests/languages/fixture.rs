@@ -14,7 +14,7 @@ pub const CALLS: &[EdgeKind] = &[EdgeKind::Calls, EdgeKind::Constructs];
 pub const BASES: &[EdgeKind] = &[EdgeKind::Inherits, EdgeKind::Implements];
 
 pub struct Fixture {
-    analyzer: Analyzer,
+    pub analyzer: Analyzer,
     paths: Vec<String>,
     _folder: TempDir,
 }

@@ -1,6 +1,7 @@
 //! The tools for symbols and the call graph. Each turns its arguments into one question for the
 //! root's analyzer.
 
+mod communities;
 mod overview;
 mod precise;
 mod related;
@@ -13,6 +14,7 @@ use tgrepd_engine::RelPath;
 use tgrepd_proto::{ErrorCode, Failure, codec, printable};
 use tgrepd_symbols::{Inquiry, Question, Refusal, Report, Scope};
 
+pub(super) use self::communities::BuildKnowledgeGraph;
 pub(super) use self::overview::RepoOverview;
 use self::precise::{Precision, Reached};
 pub(super) use self::related::{
@@ -155,6 +157,10 @@ fn refused(refusal: Refusal, place: &Place) -> Failure {
     match refusal {
         Refusal::UnknownLanguage => ErrorCode::ValidationError.because(format!(
             "{target} is not in a language that has symbols here; use get_source"
+        )),
+        Refusal::TooLarge { files, symbols } => ErrorCode::ValidationError.because(format!(
+            "{target} has over {files} source files or {symbols} symbols, too many for one graph. \
+             Pass one of its folders as `path`; repo_overview lists them."
         )),
         Refusal::NoSuchSymbol(close) => {
             let close: Vec<String> = close.iter().map(reply::mention).collect();
