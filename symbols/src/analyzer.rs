@@ -133,9 +133,13 @@ impl Analyzer {
             let queue = shared.queue.lock();
             (queue.progress(), queue.failure.clone())
         };
-        let project = shared.project.read();
-        let asker = Asker::new(&project, &shared.options.root, inquiry, &shared.memo, cancel);
-        let mut report = match asker.answer() {
+        let answer = if let Question::Communities(question) = &inquiry.question {
+            self.communities(question, &inquiry.scope, cancel)
+        } else {
+            let project = shared.project.read();
+            Asker::new(&project, &shared.options.root, inquiry, &shared.memo, cancel).answer()
+        };
+        let mut report = match answer {
             Err(Refusal::NoSuchSymbol(_)) if building.is_some() => Report::default(),
             answer => answer?,
         };

@@ -23,6 +23,7 @@ pub use ask::Neighbour;
 pub use evidence::{Evidence, Location, Lookup, Needs, Position, Query};
 pub use kinds::{EdgeKind, How, Kind};
 pub use language::{language_names, language_of};
+pub use report::{Community, CommunityLabel, CommunityQuestion, KnowledgeGraph, RankedHub};
 pub use report::{
     Direction, Edge, Impact, Inquiry, Overview, Progress, Question, Refusal, Report, Scope, Symbol,
 };

@@ -14,6 +14,7 @@ mod damage;
 mod freshness;
 mod hooks;
 mod http;
+mod knowledge_graph;
 mod limits;
 mod list_files;
 mod navigate;

@@ -49,6 +49,7 @@ pub(crate) static ALL: &[Tool] = &[
     Tool::of::<navigate::FindReferences>(),
     Tool::of::<navigate::GetGraph>(),
     Tool::of::<navigate::BlastRadius>(),
+    Tool::of::<navigate::BuildKnowledgeGraph>(),
     Tool::of::<repos::Open>(),
     Tool::of::<repos::List>(),
     Tool::of::<repos::Close>(),

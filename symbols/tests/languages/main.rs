@@ -12,3 +12,4 @@ mod python;
 mod ruby;
 mod rust;
 mod typescript;
+mod widen;
