@@ -5,9 +5,10 @@ use std::collections::BTreeMap;
 use itertools::Itertools;
 use petgraph::Direction::{Incoming, Outgoing};
 use petgraph::visit::EdgeRef;
+use rayon::prelude::*;
 
 use super::symbol::shown;
-use crate::graph::{Graph, WholeGraph, is_auxiliary};
+use crate::graph::{Graph, WholeGraph, is_auxiliary_file, is_test_module};
 use crate::kinds::{EdgeKind, How, Kind};
 use crate::project::SymbolRef;
 use crate::report::{Direction, Symbol};
@@ -19,7 +20,7 @@ const HOP_DECAY: f32 = 0.7;
 const FURTHER_WAYS: f32 = 0.25;
 /// A symbol with this many edges passes on, or takes, about 70% of a score.
 const USUAL_DEGREE: f32 = 8.0;
-/// How many symbols each hop starts from, on a whole graph and without one.
+/// How many symbols each hop starts from, on a whole graph and without one, where the second gets half.
 const FRONTIER: usize = 64;
 const WALKED_FRONTIER: usize = 8;
 /// Without a whole graph, a symbol's users are sought in so many files.
@@ -81,7 +82,7 @@ pub(crate) fn widen(
     let mut seen: Vec<SymbolRef> = frontier.iter().map(|(symbol, _)| *symbol).sorted().collect();
     let mut reached = Vec::new();
     for hops in 1..=HOPS {
-        frontier.truncate(if whole.is_some() { FRONTIER } else { WALKED_FRONTIER });
+        frontier.truncate(if whole.is_some() { FRONTIER } else { WALKED_FRONTIER / hops as usize });
         let next = widener.hop(&frontier, &seen, hops);
         frontier = next.iter().map(|it| (it.step.to, it.score * HOP_DECAY)).collect();
         seen.extend(next.iter().map(|it| it.step.to));
@@ -126,8 +127,12 @@ impl Widener<'_> {
     /// What is one edge from the frontier and not yet seen, the best first.
     fn hop(&self, frontier: &[(SymbolRef, f32)], seen: &[SymbolRef], hops: u32) -> Vec<Reached> {
         let mut ways = BTreeMap::<_, Vec<Reached>>::new();
-        for &(via, score) in frontier.iter().take_while(|_| !self.graph.cancel.is_cancelled()) {
-            let mut steps = self.steps(via);
+        let from = |(via, _): &(SymbolRef, f32)| self.steps(*via);
+        let steps: Vec<Vec<Step>> = match self.whole {
+            Some(_) => frontier.iter().map(from).collect(),
+            None => frontier.par_iter().map(from).collect(),
+        };
+        for (&(via, score), mut steps) in frontier.iter().zip(steps) {
             // A file or a namespace would lead to all that is in it.
             steps.retain(|step| {
                 !matches!(self.graph.kind_of(step.to), Kind::File | Kind::Module | Kind::Impl)
@@ -174,6 +179,9 @@ impl Widener<'_> {
                 })
                 .collect();
         }
+        if graph.cancel.is_cancelled() {
+            return Vec::new();
+        }
         let out =
             graph.outgoing(&[from], &EdgeKind::ALL).into_iter().filter(|it| it.source == from);
         let into = graph.incoming_nearby(&[from], &EdgeKind::ALL, WALKED_FILES).into_iter();
@@ -188,9 +196,18 @@ impl Widener<'_> {
 
     /// Fields, constants and tests say less of how something works.
     fn worth(&self, symbol: SymbolRef) -> f32 {
-        let (file, kind) = (self.graph.project.file(symbol.file), self.graph.kind_of(symbol));
-        let is_aside =
-            file.is_generated || is_auxiliary(&file.path[self.graph.scope.folder.len()..]);
+        let (project, kind) = (self.graph.project, self.graph.kind_of(symbol));
+        let is_aside = match self.whole {
+            Some(whole) => {
+                whole.node(project, symbol).is_some_and(|it| whole.graph[it].is_auxiliary)
+            }
+            None => {
+                let facts = project.facts(symbol.file);
+                let mut around = facts.enclosing(symbol.index);
+                is_auxiliary_file(project.file(symbol.file), self.graph.scope)
+                    || around.any(|it| is_test_module(facts.definition(it).kind, facts.name(it)))
+            }
+        };
         let is_minor = !kind.is_type() && !kind.is_callable();
         0.5f32.powi(i32::from(is_aside) + i32::from(is_minor))
     }

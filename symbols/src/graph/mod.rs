@@ -1,5 +1,6 @@
 //! Finds the edges into and out of symbols, by resolving the sites that could make one.
 
+mod auxiliary;
 mod cache;
 mod cluster;
 mod naming;
@@ -15,12 +16,12 @@ use std::path::Path;
 use rayon::prelude::*;
 use tgrepd_engine::Cancel;
 
+pub(crate) use self::auxiliary::{is_auxiliary_file, is_test_module};
 pub(crate) use self::cache::GraphCache;
 pub(crate) use self::cluster::Clustering;
 pub(crate) use self::whole::{Source, WholeGraph};
 use self::witness::Listing;
 pub(crate) use self::witness::Witness;
-pub(crate) use self::words::is_auxiliary;
 use crate::facts::Site;
 use crate::kinds::{EdgeKind, How, Kind};
 use crate::project::{FileId, Project, SymbolRef};

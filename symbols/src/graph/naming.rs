@@ -8,8 +8,9 @@ use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
+use super::auxiliary::is_auxiliary;
 use super::whole::WholeGraph;
-use super::words::{is_auxiliary, words};
+use super::words::words;
 use crate::kinds::{EdgeKind, Kind};
 
 const TOP_FILES: usize = 3;

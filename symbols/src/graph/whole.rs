@@ -9,13 +9,16 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tgrepd_engine::Cancel;
 
+use super::auxiliary::{is_auxiliary_file, is_test_module};
 use super::cache::BuiltOnce;
 use super::cluster::Clustering;
-use super::words::is_auxiliary;
 use super::{FILES_PER_JOB, Graph};
 use crate::kinds::{EdgeKind, How, Kind};
 use crate::project::{FileId, Project, SymbolRef};
 use crate::report::Scope;
+
+/// Resolving so many files leaves memory worth giving back.
+const MANY_FILES: usize = 500;
 
 /// What a whole graph is built from.
 pub(crate) struct Source<'a> {
@@ -113,6 +116,9 @@ impl WholeGraph {
             whole.graph.add_edge(from, to, kind);
             whole.graph[to].uses += u32::from(kind != EdgeKind::Contains);
         }
+        if whole.files.len() > MANY_FILES {
+            tgrepd_engine::return_free_memory();
+        }
         Some(whole)
     }
 
@@ -121,8 +127,7 @@ impl WholeGraph {
         let (mut files, mut graph) = (Vec::new(), DiGraph::new());
         for (number, id) in (0..).zip(source.files(&project)) {
             let file = project.file(id);
-            let is_auxiliary =
-                file.is_generated || is_auxiliary(&file.path[source.scope.folder.len()..]);
+            let is_auxiliary = is_auxiliary_file(file, source.scope);
             files.push(GraphFile {
                 path: Arc::clone(&file.path),
                 first_node: graph.node_count() as u32,
@@ -171,7 +176,7 @@ impl WholeGraph {
             let is_within = self.graph[NodeIndex::from(first + definition.parent)].is_auxiliary;
             let node = &mut self.graph[NodeIndex::from(index)];
             node.name = name.into();
-            node.is_auxiliary = is_within || (node.kind == Kind::Module && name == "tests");
+            node.is_auxiliary = is_within || is_test_module(node.kind, name);
         }
     }
 

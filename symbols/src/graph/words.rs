@@ -1,21 +1,5 @@
 //! The words in names and paths.
 
-const AUXILIARY_WORDS: [&str; 13] = [
-    "test",
-    "tests",
-    "testdata",
-    "selftests",
-    "spec",
-    "specs",
-    "fixtures",
-    "example",
-    "examples",
-    "bench",
-    "benches",
-    "benchmark",
-    "benchmarks",
-];
-
 /// `HTTP`, `Server2` and `url` for `HTTPServer2_url`.
 pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
     text.split(|c: char| !c.is_alphanumeric()).flat_map(|mut rest| {
@@ -32,11 +16,4 @@ pub(super) fn words(text: &str) -> impl Iterator<Item = &str> {
             (!word.is_empty()).then_some(word)
         })
     })
-}
-
-/// Whether a path or a module's name says that it holds tests, examples or benchmarks.
-pub(crate) fn is_auxiliary(path: &str) -> bool {
-    // Java's placeholder domain says nothing of the code in it.
-    let parts = path.split("com/example/").flat_map(|part| part.split("org/example/"));
-    parts.flat_map(words).any(|word| AUXILIARY_WORDS.iter().any(|it| it.eq_ignore_ascii_case(word)))
 }
