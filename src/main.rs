@@ -33,6 +33,8 @@ struct Cli {
 enum Command {
     /// Search files, with ripgrep's flags and output
     Search(Box<client::search::Flags>),
+    /// Find the code that does something, given in words
+    Find(client::find::Options),
     /// Be ripgrep, from the index; what it cannot reproduce runs the real one
     #[command(disable_help_flag = true)]
     Rg(Verbatim),
@@ -161,8 +163,8 @@ enum Command {
         #[arg(long)]
         build: String,
         root: PathBuf,
-        store: PathBuf,
-        sibling_stores: Vec<PathBuf>,
+        folder: PathBuf,
+        sibling_folders: Vec<PathBuf>,
     },
 }
 
@@ -266,6 +268,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Grep(words) => return front::run(&client, Program::Grep, &words.arguments),
         Command::Status { json, usage: true, .. } => client::usage(&client, json)?,
         Command::Navigate(command) => return client::navigate::run(&client, command),
+        Command::Find(options) => return client::find::run(&client, options),
         Command::Repos(command) => return client::repos::run(&client, command),
         Command::Rewrite(options) => return Ok(tgrepd_shell::rewrite(&client.install, &options)?),
         Command::Hook { harness } => tgrepd_shell::hook(&client.install, harness),
@@ -322,12 +325,13 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Service(command) => return login_service(&client, command),
         Command::Completions { shell } => manual::completions(Cli::command(), shell)?,
         Command::Man => manual::man_page(Cli::command())?,
-        Command::Analyzer { build, root, store, sibling_stores } => {
+        Command::Analyzer { build, root, folder, sibling_folders } => {
             check_build(&client, &build)?;
             tgrepd_worker::analyze(tgrepd_worker::AnalyzerOptions {
                 root,
-                store,
-                sibling_stores,
+                folder,
+                sibling_folders,
+                models: client.install.home.models_folder(),
                 build,
             })?;
         }

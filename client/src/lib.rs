@@ -4,6 +4,7 @@ mod call;
 mod connect;
 mod control;
 mod doctor;
+pub mod find;
 pub mod front;
 pub mod http;
 mod launch;

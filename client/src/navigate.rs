@@ -146,11 +146,14 @@ pub fn run(client: &Client, command: Command) -> anyhow::Result<ExitCode> {
         ),
     };
     if arguments["path"].is_null() {
-        // From a sub-folder, the callers that lie outside it are wanted too.
-        let (here, home) = (std::env::current_dir()?, std::env::home_dir());
-        let mut above = here.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
-        arguments["path"] =
-            above.find(|folder| folder.join(".git").exists()).and_then(|root| root.to_str()).into();
+        arguments["path"] = current_repository()?.into();
     }
     crate::call(client, tool, &arguments.to_string(), format.json)
+}
+
+/// From a sub-folder, the answers that lie outside it are wanted too.
+pub(crate) fn current_repository() -> std::io::Result<Option<String>> {
+    let (here, home) = (std::env::current_dir()?, std::env::home_dir());
+    let mut above = here.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
+    Ok(above.find(|folder| folder.join(".git").exists()).and_then(|root| root.to_str()).map(String::from))
 }

@@ -10,6 +10,7 @@ use std::time::SystemTime;
 use bstr::{ByteSlice, ByteVec};
 use tgrepd_engine::{link_count, remove_saved_index};
 use tgrepd_proto::make_private_folder;
+use tgrepd_worker::ANALYZER_PREFIX;
 
 use crate::access::shown;
 use crate::git;
@@ -17,8 +18,6 @@ use crate::git;
 /// Holds the root's path. It is written whenever the root is opened, so its time is the last use.
 const MARKER: &str = "root";
 const INDEX: &str = "base.idx";
-/// Begins the name of each of the analyzer's files.
-const SYMBOLS: &str = "symbols.";
 /// Holds a folder for each language server.
 const SERVERS: &str = "language-servers";
 /// How many indexes of its siblings a new work tree tries.
@@ -55,19 +54,10 @@ pub(crate) fn sibling_indexes(folder: &Path, root: &Path) -> Vec<PathBuf> {
     files.into_iter().take(MAX_SIBLING_INDEXES).map(|(_, file)| file).collect()
 }
 
-pub(crate) fn symbols_file(folder: &Path) -> PathBuf {
-    folder.join(format!("{SYMBOLS}pack"))
-}
-
-/// The saved parses of other work trees, if `folder` has none.
-pub(crate) fn sibling_symbols(folder: &Path, root: &Path) -> Vec<PathBuf> {
-    let index_root = folder.parent().filter(|_| !symbols_file(folder).exists());
-    let files = index_root.into_iter().flat_map(|index_root| {
-        git::siblings(root)
-            .into_iter()
-            .map(|sibling| symbols_file(&folder_of(index_root, &sibling)))
-    });
-    files.filter(|file| file.exists()).take(MAX_SIBLING_INDEXES).collect()
+/// The folders of the repository's other work trees.
+pub(crate) fn sibling_folders(folder: &Path, root: &Path) -> Vec<PathBuf> {
+    let of_sibling = |sibling: PathBuf| Some(folder_of(folder.parent()?, &sibling)).filter(|it| it.exists());
+    git::siblings(root).into_iter().filter_map(of_sibling).collect()
 }
 
 pub(crate) fn prepare(folder: &Path, root: &Path) -> io::Result<()> {
@@ -131,9 +121,9 @@ pub(crate) fn delete(folder: &Path) {
     remove_abandoned_tgreps(folder);
     remove_saved_index(&index_file(folder));
     for entry in
-        entries(folder).filter(|entry| entry.file_name().to_string_lossy().starts_with(SYMBOLS))
+        entries(folder).filter(|entry| entry.file_name().to_string_lossy().starts_with(ANALYZER_PREFIX))
     {
-        let _ = fs::remove_file(entry.path());
+        let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
     }
     let _ = fs::remove_dir_all(folder.join(SERVERS));
     let _ = fs::remove_file(folder.join(MARKER));

@@ -30,6 +30,13 @@ pub(crate) struct Chunk {
     pub(crate) name_line: Option<u32>,
 }
 
+impl Chunk {
+    /// Empty if the file is no longer the one that it was cut from.
+    pub(crate) fn text_in<'a>(&self, file: &'a str) -> &'a str {
+        file.get(self.start as usize..(self.start + self.length) as usize).unwrap_or_default()
+    }
+}
+
 /// What gets a chunk of its own.
 pub(crate) fn is_major(declaration: &Declaration) -> bool {
     let is_long = declaration.end_line - declaration.start_line >= 4;

@@ -3,16 +3,15 @@
 use std::fs;
 use std::path::Path;
 
-use itertools::Itertools;
 use tantivy::indexer::IndexWriterOptions;
 use tantivy::schema::{Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions};
 use tantivy::store::Compressor;
 use tantivy::tokenizer::WhitespaceTokenizer;
 use tantivy::{IndexSettings, IndexWriter, TantivyDocument, Term};
 use tgrepd_proto::{codec, make_private_folder};
-use tgrepd_symbols::{Declaration, Kind, is_comment};
+use tgrepd_symbols::Declaration;
 
-use crate::chunks::{Chunk, SECTION, chunks, is_major};
+use crate::chunks::{SECTION, chunks, is_major};
 use crate::files::Head;
 use crate::role::{self, Role};
 use crate::tokens::{CHUNK_END, CodeTokenizer};
@@ -21,7 +20,6 @@ use crate::words;
 const CODE: &str = "code";
 const WHOLE: &str = "whole";
 const BUILD_FILE: &str = "build";
-const SUMMARY_LINES: usize = 4;
 const SMALL_BUDGET: usize = 15_000_000;
 const LARGE_BUDGET: usize = 100_000_000;
 
@@ -36,8 +34,6 @@ pub(crate) const DECLARED: Field = Field::from_field_id(4);
 const PATH: Field = Field::from_field_id(5);
 pub(crate) const HEAD: Field = Field::from_field_id(6);
 pub(crate) const CHUNKS: Field = Field::from_field_id(7);
-/// What a file says of itself: its opening comment, and its types' names and comments.
-pub(crate) const ABOUT: Field = Field::from_field_id(8);
 
 fn schema() -> Schema {
     let indexed = |tokenizer, option| {
@@ -53,7 +49,6 @@ fn schema() -> Schema {
     schema.add_text_field("path", STRING);
     schema.add_bytes_field("head", STORED);
     schema.add_bytes_field("chunks", STORED);
-    schema.add_text_field("about", indexed(CODE, IndexRecordOption::WithFreqs));
     schema.build()
 }
 
@@ -124,9 +119,9 @@ impl Writer {
         let chunks = chunks(text, declarations);
         let (mut separated, mut names, mut declared) = (String::with_capacity(text.len() + chunks.len()), String::new(), String::new());
         let mut rest = declarations.iter().peekable();
-        for Chunk { start, length, end_line, .. } in &chunks {
-            separated += &text[*start as usize..][..*length as usize];
-            while let Some(declaration) = rest.next_if(|it| it.line <= *end_line) {
+        for chunk in &chunks {
+            separated += chunk.text_in(text);
+            while let Some(declaration) = rest.next_if(|it| it.line <= chunk.end_line) {
                 if is_major(declaration) {
                     names += &declaration.name;
                     names.push(' ');
@@ -156,38 +151,11 @@ impl Writer {
         codec::encode(&chunks, &mut chunk_bytes)?;
 
         let mut document = TantivyDocument::with_capacity(separated.len() + chunk_bytes.len() + 2 * declared.len() + 512);
-        for (field, value) in [(TEXT, &*separated), (NAMES, &names), (FILE_NAME, name), (FOLDERS, folders), (DECLARED, &declared), (PATH, path), (ABOUT, &about(text, declarations))] {
+        for (field, value) in [(TEXT, &*separated), (NAMES, &names), (FILE_NAME, name), (FOLDERS, folders), (DECLARED, &declared), (PATH, path)] {
             document.add_text(field, value);
         }
         document.add_bytes(HEAD, &head_bytes);
         document.add_bytes(CHUNKS, &chunk_bytes);
         self.0.add_document(document).map(drop)
     }
-}
-
-/// The start of each comment, since that is its summary. A licence says nothing of its file.
-fn about(text: &str, declarations: &[Declaration]) -> String {
-    let lines: Vec<&str> = text.lines().collect();
-    let first = declarations.iter().find(|it| it.kind != Kind::Module);
-    let opening = &lines[..first.map_or(lines.len(), |it| it.start_line as usize - 1).min(lines.len())];
-    let mut about = String::new();
-    let mut add = |lines: &[&str]| {
-        let summary = lines.iter().take(SUMMARY_LINES).join(" ");
-        if !["Copyright", "License", "licence", "license"].iter().any(|it| summary.contains(it)) {
-            about += &summary;
-            about.push(' ');
-        }
-    };
-    let is_prose = |line: &str| is_comment(line) || line.starts_with(['"', '-', '{']);
-    let paragraphs = opening.split(|line| line.trim().is_empty());
-    paragraphs.filter(|lines| lines.first().is_some_and(|it| is_prose(it))).take(2).for_each(&mut add);
-    for declaration in declarations.iter().filter(|it| it.kind.is_type()) {
-        let (above, below) = lines.split_at((declaration.line as usize - 1).min(lines.len()));
-        add(&above[above.len() - above.iter().rev().take_while(|it| is_comment(it)).count()..]);
-        add(&[&declaration.name]);
-        if let [_, docstring, ..] = below && docstring.trim_start().starts_with("\"\"\"") {
-            add(&below[1..below.len().min(3)]);
-        }
-    }
-    about
 }

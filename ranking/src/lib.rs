@@ -5,12 +5,15 @@
 
 mod chunks;
 mod files;
+mod hits;
 mod index;
+mod keeper;
 mod query;
 mod ranker;
 mod report;
 mod role;
 pub mod score;
+mod semantic;
 mod tokens;
 mod words;
 

@@ -10,13 +10,14 @@ use tgrepd_symbols::Kind;
 
 use crate::chunks::Chunk;
 use crate::files::{FileId, Snapshot, View};
-use crate::index::{ABOUT, DECLARED, FILE_NAME, FOLDERS, NAMES, TEXT};
+use crate::index::{DECLARED, FILE_NAME, FOLDERS, NAMES, TEXT};
 use crate::query::{Concept, Query};
 use crate::role::Role;
+use crate::semantic::Likeness;
 use crate::words;
 
 pub static W: [std::sync::atomic::AtomicU32; 32] = [const { std::sync::atomic::AtomicU32::new(0) }; 32];
-pub const D: [f32; 27] = [0.4, 0.4, 0.15, 0.5, 0.5, 3.0, 0.6, 1.5, 0.5, 0.5, 0.15, 1.0, 0.5, 0.15, 1.2, 0.5, 0.4, 1.5, 0.3, 1.0, 0.45, 0.4, 0.08, 1.0, 0.5, 0.2, 0.4];
+pub const D: [f32; 27] = [0.25, 0.4, 0.2, 0.85, 0.5, 3.0, 0.45, 1.5, 0.5, 0.4, 0.15, 0.7, 0.7, 0.15, 1.5, 0.5, 0.25, 1.5, 0.2, 0.2, 0.45, 0.3, 0.1, 2.0, 0.5, 0.3, 0.4];
 pub(crate) fn w(i: usize) -> f32 {
     match W[i].load(std::sync::atomic::Ordering::Relaxed) { 0 => D[i], it => f32::from_bits(it) }
 }
@@ -45,7 +46,6 @@ struct Sought {
 struct Counts {
     text: f32,
     names: f32,
-    about: f32,
     file_name: f32,
     folders: f32,
 }
@@ -58,6 +58,7 @@ pub(crate) struct Scorer<'a> {
     pub(crate) snapshot: &'a Snapshot,
     pub(crate) view: &'a View,
     pub(crate) query: &'a Query,
+    pub(crate) likeness: Option<&'a Likeness<'a>>,
 }
 
 impl Scorer<'_> {
@@ -65,18 +66,29 @@ impl Scorer<'_> {
     pub(crate) fn rank(&self) -> io::Result<Vec<Scored>> {
         let (mut scores, mut name_shares) = (vec![0f32; self.view.files.len()], vec![0f32; self.view.files.len()]);
         let mut counts = vec![Counts::default(); self.view.files.len()];
-        let mut sought = Vec::new();
+        let (mut sought, mut missing) = (Vec::new(), 0.0);
         for concept in &self.query.concepts {
-            sought.extend(self.score_files(concept, &mut counts, &mut scores, &mut name_shares)?);
+            let found = self.score_files(concept, &mut counts, &mut scores, &mut name_shares)?;
+            if !found.terms.is_empty() {
+                sought.push(found);
+            } else if !concept.is_compound {
+                missing += found.value;
+            }
         }
-        let whole: f32 = sought.iter().map(|it| it.value).sum();
+        let whole: f32 = sought.iter().map(|it| it.value).sum::<f32>().max(f32::MIN_POSITIVE);
+        scores.iter_mut().for_each(|score| *score /= whole);
+        for (file, likeness) in self.likeness.iter().flat_map(|it| it.of_files()) {
+            scores[file as usize] += w(18) * likeness;
+        }
+        // It changes no order here, but lets another repository that has all the words win.
+        let coverage = 0.5 + 0.5 * whole / (whole + missing);
         let mut declares = vec![0f32; scores.len()];
         for (name, sureness) in &self.query.names {
             self.each_file(DECLARED, &words::whole(name), |file, _| declares[file] = declares[file].max(*sureness))?;
         }
         let mut finalists: Vec<(FileId, f32)> = Vec::new();
         for (file, score) in scores.iter().enumerate().filter(|(_, score)| **score > 0.0) {
-            let mut score = score / whole + w(12) * declares[file];
+            let mut score = score + w(12) * declares[file];
             if name_shares[file] > 0.0 {
                 let head = &self.snapshot.file(file as FileId).head;
                 let share = (name_shares[file] / head.name_words.max(1) as f32).min(1.0);
@@ -102,10 +114,13 @@ impl Scorer<'_> {
                     *score += w(17) * self.declares(chunk);
                 }
             }
+            for (score, likeness) in chunks.iter_mut().zip(self.likeness.iter().flat_map(|it| it.of_chunks(file))) {
+                *score += w(19) * likeness;
+            }
             let best = chunks.iter().copied().enumerate();
             let best = best.k_smallest_by(CHUNKS_PER_FILE, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
             // A file's later chunks give way to other files' first.
-            let mut factor = self.prior(file) / (2.0 + w(11));
+            let mut factor = coverage * self.prior(file) / 2.0;
             for (nth, (chunk, score)) in best.enumerate() {
                 if nth == 0 || score > 0.0 {
                     ranked.push(Scored { file, chunk, score: (of_file + w(11) * score) * factor });
@@ -118,7 +133,7 @@ impl Scorer<'_> {
     }
 
     /// How likely a file is to be the answer, whatever its words.
-    pub(crate) fn prior(&self, file: FileId) -> f32 {
+    fn prior(&self, file: FileId) -> f32 {
         let Some(standing) = self.view.files[file as usize] else { return 0.0 };
         let by_role = match standing.role {
             role if Some(role) == self.query.wanted => 1.0,
@@ -167,14 +182,14 @@ impl Scorer<'_> {
         Ok(())
     }
 
-    /// `None` if no file in view has the concept.
+    /// The result has no terms if no file in view has the concept.
     fn score_files(
         &self,
         concept: &Concept,
         counts: &mut [Counts],
         scores: &mut [f32],
         name_shares: &mut [f32],
-    ) -> io::Result<Option<Sought>> {
+    ) -> io::Result<Sought> {
         let mut terms: Vec<(String, f32)> = concept.terms.iter().map(|it| (it.clone(), w(3))).collect();
         terms[0].1 = 1.0;
         let full_terms = terms.len();
@@ -188,20 +203,19 @@ impl Scorer<'_> {
         let (mut touched, mut found) = (Vec::new(), Vec::new());
         for (at, (term, fit)) in terms.into_iter().enumerate() {
             let mut is_found = false;
-            for field in [FILE_NAME, NAMES, FOLDERS, TEXT, ABOUT] {
+            for field in [FILE_NAME, NAMES, FOLDERS, TEXT] {
                 // The start of a word counts only where someone has named a thing so.
                 if at >= full_terms && !is_found && field == FOLDERS {
                     break;
                 }
                 self.each_file(field, &term, |file, count| {
                     let it = &mut counts[file];
-                    if it.text + it.names + it.about + it.file_name + it.folders == 0.0 {
+                    if it.text + it.names + it.file_name + it.folders == 0.0 {
                         touched.push(file);
                     }
                     match field {
                         TEXT => it.text += fit * count,
                         NAMES => it.names += fit * count,
-                        ABOUT => it.about += fit * count,
                         FILE_NAME => it.file_name = it.file_name.max(fit.sqrt()),
                         _ => it.folders = it.folders.max(fit),
                     }
@@ -221,12 +235,11 @@ impl Scorer<'_> {
             scores[file] += value
                 * (saturate(it.text / norm, w(5))
                     + w(8) * saturate(it.names / norm.sqrt(), w(7))
-                    + w(18) * saturate(it.about / norm.sqrt(), w(19))
                     + w(9) * it.file_name
                     + w(10) * it.folders);
             name_shares[file] += it.file_name * concept.weight.floor();
         }
-        Ok((!touched.is_empty()).then_some(Sought { terms: found, value }))
+        Ok(Sought { terms: found, value })
     }
 
     /// For each of the files, which are in order, the score of each chunk.

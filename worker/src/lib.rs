@@ -8,6 +8,5 @@ pub mod protocol;
 mod serve;
 mod tgrep;
 
-pub use analyze::analyze;
+pub use analyze::{ANALYZER_PREFIX, AnalyzerOptions, analyze};
 pub use serve::run;
-pub use tgrepd_symbols::Options as AnalyzerOptions;

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 use tgrepd_engine::{
     Generation, ListRequest, Listing, Manifest, ManifestQuery, QueryError, ScanReason, TreeStatus,
 };
+use tgrepd_ranking::{Ranked, Request};
 use tgrepd_symbols::{Inquiry, Refusal, Report};
 
 use crate::page::{Page, PageRequest};
@@ -37,6 +38,7 @@ pub enum Job {
     /// For the analyzer: the files that have changed.
     Update(Manifest),
     Inquire(Box<Inquiry>),
+    Rank(Box<Request>),
 }
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
@@ -96,6 +98,7 @@ pub enum Answer {
     Manifest(Manifest),
     Generation(Generation),
     Report(Result<Box<Report>, Refusal>),
+    Ranked(Box<Ranked>),
     Tgrep(Result<TgrepState, String>),
     Page(Route, Page),
     Listing(Route, Listing),

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use tgrepd_engine::Generation;
 use tgrepd_proto::status::ChildHealth;
+use tgrepd_ranking::{Ranked, Request};
 use tgrepd_symbols::{Inquiry, Refusal, Report};
 use tgrepd_worker::protocol::{Answer, Job};
 use tokio::process::Command;
@@ -41,8 +42,8 @@ impl Program for Analyzer {
         let worker = self.worker.program();
         let mut command = worker.own_command(Self::KIND);
         command
-            .arg(cache::symbols_file(&worker.cache_folder))
-            .args(cache::sibling_symbols(&worker.cache_folder, &worker.root));
+            .arg(&worker.cache_folder)
+            .args(cache::sibling_folders(&worker.cache_folder, &worker.root));
         command.stdin(Stdio::piped()).stdout(Stdio::piped());
         Ok(command)
     }
@@ -63,13 +64,28 @@ impl Program for Analyzer {
     }
 }
 
+/// Its questions see every write that finished before them. Dropping a future cancels it.
 impl Supervised<Analyzer> {
-    /// Sees every write that finished before it. Dropping the future cancels it.
     pub(crate) async fn inquire(
         &self,
         inquiry: &Inquiry,
         on_progress: impl Fn(u64, u64),
     ) -> io::Result<Result<Box<Report>, Refusal>> {
+        match self.insist(|| Job::Inquire(Box::new(inquiry.clone())), on_progress).await? {
+            Answer::Report(report) => Ok(report),
+            _ => Err(io::Error::other("it gave the wrong kind of answer")),
+        }
+    }
+
+    pub(crate) async fn rank(&self, request: &Request, on_progress: impl Fn(u64, u64)) -> io::Result<Ranked> {
+        match self.insist(|| Job::Rank(Box::new(request.clone())), on_progress).await? {
+            Answer::Ranked(ranked) => Ok(*ranked),
+            _ => Err(io::Error::other("it gave the wrong kind of answer")),
+        }
+    }
+
+    /// Asks its successor if it ends.
+    async fn insist(&self, job: impl Fn() -> Job, on_progress: impl Fn(u64, u64)) -> io::Result<Answer> {
         let mut failure = io::Error::other("it does not start");
         for _ in 0..ATTEMPTS {
             let mut states = self.state();
@@ -78,9 +94,8 @@ impl Supervised<Analyzer> {
             });
             let _ = timeout(RESTART_WAIT, is_up).await;
             let Some(link) = self.link().await else { break };
-            match self.doubting(self.ask(&link, inquiry, &on_progress)).await {
-                Ok(Answer::Report(report)) => return Ok(report),
-                Ok(_) => return Err(io::Error::other("it gave the wrong kind of answer")),
+            match self.doubting(self.ask(&link, &job, &on_progress)).await {
+                Ok(answer) => return Ok(answer),
                 Err(error) => failure = error,
             }
             // The supervisor may not have seen it end yet.
@@ -89,20 +104,20 @@ impl Supervised<Analyzer> {
         Err(self.status().last_failure.map_or(failure, io::Error::other))
     }
 
-    async fn ask(
-        &self,
-        analyzer: &AnalyzerLink,
-        inquiry: &Inquiry,
-        on_progress: impl Fn(u64, u64),
-    ) -> io::Result<Answer> {
+    /// Most often nothing has changed. So the job is sent while the worker is asked, and only sent
+    /// again if something has.
+    async fn ask(&self, analyzer: &AnalyzerLink, job: impl Fn() -> Job, on_progress: impl Fn(u64, u64)) -> io::Result<Answer> {
         let mut told = analyzer.told.lock().await;
+        let early = told.map(|_| analyzer.link.send(job())).transpose()?;
         let changes = self.program().worker.changes_since(*told).await?;
         let generation = changes.generation;
-        if changes.is_full || !changes.entries.is_empty() {
+        let is_level = !changes.is_full && changes.entries.is_empty();
+        let early = early.filter(|_| is_level);
+        if !is_level {
             analyzer.link.ask(Job::Update(changes), |_, _| {}).await?;
         }
         *told = Some(generation);
         drop(told);
-        analyzer.link.ask(Job::Inquire(Box::new(inquiry.clone())), on_progress).await
+        early.map_or_else(|| analyzer.link.send(job()), Ok)?.answer(on_progress).await
     }
 }

@@ -143,15 +143,34 @@ impl WorkerLink {
 
     /// Dropping the future cancels the job.
     pub(crate) async fn ask(&self, job: Job, on_progress: impl Fn(u64, u64)) -> io::Result<Answer> {
-        let ended = || io::Error::new(io::ErrorKind::BrokenPipe, "the worker ended");
+        self.send(job)?.answer(on_progress).await
+    }
+
+    pub(super) fn send(&self, job: Job) -> io::Result<Sent<'_>> {
         let id = self.last_id.fetch_add(1, Ordering::Relaxed);
         let frame = codec::frame(&(id, job))?;
-        let (sender, mut answers) = mpsc::unbounded_channel();
+        let (sender, answers) = mpsc::unbounded_channel();
         self.waiting.lock().as_mut().ok_or_else(ended)?.insert(id, sender);
-        let _unfinished = CancelOnDrop { link: self, id };
-        self.frames.send(frame).map_err(|_| ended())?;
+        let sent = Sent { link: self, id, answers };
+        self.frames.send(frame).map(|()| sent).map_err(|_| ended())
+    }
+}
+
+fn ended() -> io::Error {
+    io::Error::new(io::ErrorKind::BrokenPipe, "the worker ended")
+}
+
+/// A job under way. Dropping it cancels that.
+pub(super) struct Sent<'a> {
+    link: &'a WorkerLink,
+    id: JobId,
+    answers: UnboundedReceiver<Answer>,
+}
+
+impl Sent<'_> {
+    pub(super) async fn answer(mut self, on_progress: impl Fn(u64, u64)) -> io::Result<Answer> {
         loop {
-            match answers.recv().await.ok_or_else(ended)? {
+            match self.answers.recv().await.ok_or_else(ended)? {
                 Answer::Progress { done, total } => on_progress(done, total),
                 Answer::Failed(why) => return Err(io::Error::other(why)),
                 answer => return Ok(answer),
@@ -160,12 +179,7 @@ impl WorkerLink {
     }
 }
 
-struct CancelOnDrop<'a> {
-    link: &'a WorkerLink,
-    id: JobId,
-}
-
-impl Drop for CancelOnDrop<'_> {
+impl Drop for Sent<'_> {
     fn drop(&mut self) {
         let was_waiting =
             self.link.waiting.lock().as_mut().and_then(|jobs| jobs.remove(&self.id)).is_some();

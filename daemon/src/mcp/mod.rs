@@ -36,7 +36,7 @@ use crate::tools::{self, Call, Output, Tool};
 const INSTRUCTIONS: &str = "Use tgrep_search instead of grep, rg or reading files to find text in \
     the repository: it is indexed, takes ripgrep's regexes, and always sees the latest edits. \
     Start with output=\"files\" when a pattern may be common. For declarations, callers and \
-    references, use search_symbols, find_callers and the like. There is no need to call \
+    references, use search_symbols, find_callers and the like; for a topic, search_code. There is no need to call \
     tgrep_index first or after edits. Call tgrep_status only to diagnose a failure.";
 
 const JSON: &str = "application/json";

@@ -22,7 +22,7 @@ const TEMPLATES: [Template; 3] = [
         description: "Find where something is done in the code",
         argument: ("query", "What to look for"),
         task: "Find the code for",
-        steps: "Use search_symbols for names and tgrep_search for text, and get_source for only the lines that matter. Answer with paths and lines.",
+        steps: "Use search_code for a topic, search_symbols for names and tgrep_search for text, and get_source for only the lines that matter. Answer with paths and lines.",
     },
     Template {
         name: "explain",

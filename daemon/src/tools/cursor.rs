@@ -3,6 +3,7 @@
 
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tgrepd_proto::{ErrorCode, Failure, codec};
 use xxhash_rust::xxh3::xxh3_64_with_seed;
@@ -25,25 +26,33 @@ fn check(bytes: &[u8], fingerprint: u64) -> [u8; 4] {
     (xxh3_64_with_seed(bytes, fingerprint) as u32).to_le_bytes()
 }
 
+pub(super) fn encode(cursor: &impl Serialize, fingerprint: u64) -> String {
+    let mut bytes = Vec::new();
+    codec::encode(cursor, &mut bytes).expect("bytes and numbers can be encoded");
+    bytes.extend(check(&bytes, fingerprint));
+    URL_SAFE_NO_PAD.encode(bytes)
+}
+
+pub(super) fn decode<T: DeserializeOwned>(text: &str, fingerprint: u64) -> Result<T, Failure> {
+    let decoded = URL_SAFE_NO_PAD.decode(text).ok().and_then(|bytes| {
+        let (mut body, found) = bytes.split_last_chunk()?;
+        (*found == check(body, fingerprint)).then(|| codec::decode(&mut body).ok())?
+    });
+    decoded.ok_or_else(|| {
+        ErrorCode::ValidationError.because(
+            "the cursor is damaged or belongs to another search. Pass nextCursor unchanged, with \
+             the same arguments as before, or leave it out to start again.",
+        )
+    })
+}
+
 impl Cursor {
     pub(super) fn encode(&self, fingerprint: u64) -> String {
-        let mut bytes = Vec::new();
-        codec::encode(self, &mut bytes).expect("bytes and numbers can be encoded");
-        bytes.extend(check(&bytes, fingerprint));
-        URL_SAFE_NO_PAD.encode(bytes)
+        encode(self, fingerprint)
     }
 
     pub(super) fn decode(text: &str, fingerprint: u64) -> Result<Cursor, Failure> {
-        let decoded = URL_SAFE_NO_PAD.decode(text).ok().and_then(|bytes| {
-            let (mut body, found) = bytes.split_last_chunk()?;
-            (*found == check(body, fingerprint)).then(|| codec::decode(&mut body).ok())?
-        });
-        decoded.ok_or_else(|| {
-            ErrorCode::ValidationError.because(
-                "the cursor is damaged or belongs to another search. Pass nextCursor unchanged, with \
-                 the same arguments as before, or leave it out to start again.",
-            )
-        })
+        decode(text, fingerprint)
     }
 }
 

@@ -8,6 +8,7 @@ mod files;
 mod index;
 mod navigate;
 mod place;
+mod ranked;
 mod repos;
 mod schema;
 mod search;
@@ -39,6 +40,7 @@ pub(crate) static ALL: &[Tool] = &[
     Tool::of::<status::Status>(),
     Tool::of::<files::ListFiles>(),
     Tool::of::<source::GetSource>(),
+    Tool::of::<ranked::SearchCode>(),
     Tool::of::<batch::Batch>(),
     Tool::of::<navigate::RepoOverview>(),
     Tool::of::<navigate::SearchSymbols>(),
@@ -50,6 +52,7 @@ pub(crate) static ALL: &[Tool] = &[
     Tool::of::<navigate::GetGraph>(),
     Tool::of::<navigate::BlastRadius>(),
     Tool::of::<navigate::BuildKnowledgeGraph>(),
+    Tool::of::<ranked::GraphSearch>(),
     Tool::of::<repos::Open>(),
     Tool::of::<repos::List>(),
     Tool::of::<repos::Close>(),

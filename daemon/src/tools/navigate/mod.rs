@@ -9,6 +9,7 @@ mod reply;
 mod symbols;
 
 use std::path::Path;
+use std::sync::Arc;
 
 use tgrepd_engine::RelPath;
 use tgrepd_proto::{ErrorCode, Failure, codec, printable};
@@ -20,10 +21,12 @@ use self::precise::{Precision, Reached};
 pub(super) use self::related::{
     BlastRadius, FindCallees, FindCallers, FindReferences, GetGraph, GetSymbol,
 };
+pub(super) use self::reply::{Page, counted};
 pub(super) use self::symbols::{FileOutline, SearchSymbols};
 use super::cursor::Cursor;
 use super::{Call, Place};
 use crate::access::shown;
+use crate::roots::Root;
 
 const MAX_NAME_CHARS: usize = 1024;
 
@@ -43,7 +46,7 @@ struct Found {
     max_bytes: usize,
 }
 
-fn check_range(name: &str, value: Option<usize>, most: usize) -> Result<(), String> {
+pub(super) fn check_range(name: &str, value: Option<usize>, most: usize) -> Result<(), String> {
     match value {
         Some(value) if !(1..=most).contains(&value) => {
             Err(format!("{name} must be from 1 to {most}, not {value}"))
@@ -52,7 +55,7 @@ fn check_range(name: &str, value: Option<usize>, most: usize) -> Result<(), Stri
     }
 }
 
-fn check_text(name: &str, text: &str) -> Result<(), String> {
+pub(super) fn check_text(name: &str, text: &str) -> Result<(), String> {
     check_range(&format!("the length of {name}"), Some(text.trim().chars().count()), MAX_NAME_CHARS)
 }
 
@@ -86,6 +89,24 @@ impl Call {
         Ok((place, relative.unwrap_or(symbol)))
     }
 
+    /// The root whose analyzer knows a place, and what the client may see of it.
+    pub(super) fn open_scope(&self, place: &Place) -> Result<(Arc<Root>, Scope), Failure> {
+        self.daemon.private_because.as_deref().map_or(Ok(()), |why| Err(unavailable(why)))?;
+        let Some(serving) = &place.serving else {
+            let folder = shown(place.target.folder());
+            return Err(ErrorCode::NotFound.because(format!(
+                "{folder} is in no repository; run `tgrepd index` on its project"
+            )));
+        };
+        let folder = place.target.folder();
+        let scope = Scope {
+            folder: as_prefix(folder, serving),
+            shown: as_prefix(folder, &place.shown_root),
+            excludes: place.excludes.clone(),
+        };
+        Ok((self.daemon.open_root(serving).ok_or_else(|| unavailable("the daemon is stopping"))?, scope))
+    }
+
     async fn inquire(
         &self,
         place: Place,
@@ -102,19 +123,6 @@ impl Call {
         paging: Paging<'_>,
         precision: Precision,
     ) -> Result<Found, Failure> {
-        self.daemon.private_because.as_deref().map_or(Ok(()), |why| Err(unavailable(why)))?;
-        let Some(serving) = &place.serving else {
-            let folder = shown(place.target.folder());
-            return Err(ErrorCode::NotFound.because(format!(
-                "{folder} is in no repository; run `tgrepd index` on its project"
-            )));
-        };
-        let folder = place.target.folder();
-        let scope = Scope {
-            folder: as_prefix(folder, serving),
-            shown: as_prefix(folder, &place.shown_root),
-            excludes: place.excludes.clone(),
-        };
         let mut identity = Vec::new();
         let _ = codec::encode(&(&question, place.target.path.as_os_str()), &mut identity);
         let fingerprint = xxhash_rust::xxh3::xxh3_64(&identity);
@@ -123,12 +131,11 @@ impl Call {
             .filter(|text| !text.is_empty())
             .map(|text| Cursor::decode(text, fingerprint));
         let offset = cursor.transpose()?.map_or(0, |cursor| cursor.shown as usize);
-        let inquiry = Inquiry { question, scope, offset, limit: paging.limit, evidence: None };
 
         // It mostly waits for the build, so like `tgrep_index` it holds no slot.
         self.spend()?;
-        let root =
-            self.daemon.open_root(serving).ok_or_else(|| unavailable("the daemon is stopping"))?;
+        let (root, scope) = self.open_scope(&place)?;
+        let inquiry = Inquiry { question, scope, offset, limit: paging.limit, evidence: None };
         let (answered, precision) =
             self.timed(1, self.inquire_with(root, inquiry, precision)).await?;
         let report = *answered.map_err(|refusal| refused(refusal, &place))?;
@@ -148,7 +155,7 @@ fn unavailable(why: &str) -> Failure {
         .because(format!("symbols are unavailable: {why}. tgrep_search still works."))
 }
 
-fn analyzer_failed(error: std::io::Error) -> Failure {
+pub(super) fn analyzer_failed(error: std::io::Error) -> Failure {
     unavailable(&format!("the analyzer failed: {error}"))
 }
 

@@ -32,15 +32,19 @@ pub(in crate::tools) struct Framed<T> {
 }
 
 /// Text that is written a row at a time, until it is as long as the client allows.
-pub(super) struct Page {
-    pub(super) text: String,
+pub(in crate::tools) struct Page {
+    pub(in crate::tools) text: String,
     pub(super) rows: usize,
     max_bytes: usize,
 }
 
 impl Page {
+    pub(in crate::tools) fn new(heading: String, max_bytes: usize) -> Page {
+        Page { text: heading, rows: 0, max_bytes }
+    }
+
     /// Whether there was room. There always is for the first row.
-    pub(super) fn push_row(&mut self, row: &str) -> bool {
+    pub(in crate::tools) fn push_row(&mut self, row: &str) -> bool {
         let fits = self.rows == 0 || self.text.len() + row.len() + FOOTER_BYTES <= self.max_bytes;
         if fits {
             self.push_line(row);
@@ -54,7 +58,7 @@ impl Page {
     }
 
     /// Tabs and line feeds stay; nothing else from a file can act on a terminal.
-    pub(super) fn push_line(&mut self, text: &str) {
+    pub(in crate::tools) fn push_line(&mut self, text: &str) {
         for line in text.split('\n') {
             self.text.push('\n');
             self.text += &line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
@@ -76,7 +80,7 @@ impl Found {
         };
         let text =
             format!("{}{}, in {}", building.unwrap_or_default(), printable(what), shown(place));
-        Page { text, rows: 0, max_bytes: self.max_bytes }
+        Page::new(text, self.max_bytes)
     }
 
     pub(super) fn finish<T: Serialize>(&self, mut page: Page, body: T) -> Result<Output, Failure> {
@@ -112,7 +116,7 @@ impl Found {
     }
 }
 
-pub(super) fn counted(count: usize, one: &str) -> String {
+pub(in crate::tools) fn counted(count: usize, one: &str) -> String {
     match count {
         0 => format!("No {one}s"),
         1 => format!("1 {one}"),
