@@ -36,13 +36,6 @@ pub struct ToolOffer {
     pub parameters: Value,
 }
 
-pub struct Prompt<'a> {
-    pub messages: &'a [Message],
-    pub tools: &'a [ToolOffer],
-    /// False asks for text. The tools are still listed, as some gateways need them for past calls.
-    pub may_call: bool,
-}
-
 #[derive(Debug, Default, PartialEq)]
 pub struct Completion {
     pub text: String,
@@ -62,11 +55,12 @@ impl Chat {
     /// `patience` is the longest silence. Dropping the future closes the connection.
     pub async fn complete(
         &self,
-        prompt: Prompt<'_>,
+        messages: &[Message],
+        tools: &[ToolOffer],
         patience: Duration,
         mut on_text: impl FnMut(&str),
     ) -> Result<Completion, ProviderError> {
-        let response = within(patience, self.0.post(prompt.to_json(), patience)).await?;
+        let response = within(patience, self.0.post(request(messages, tools), patience)).await?;
         let kind = response.headers().get(CONTENT_TYPE);
         let is_stream = kind.is_some_and(|kind| kind.as_bytes().starts_with(b"text/event-stream"));
         let (mut body, mut assembly) = (Body::new(response, MAX_STREAM_BYTES), Assembly::default());
@@ -85,23 +79,21 @@ impl Chat {
     }
 }
 
-impl Prompt<'_> {
-    /// It sets no temperature or length, since models differ in which of those they accept.
+/// It sets no temperature or length, since models differ in which of those they accept.
+fn request(messages: &[Message], tools: &[ToolOffer]) -> Value {
+    let messages: Value = messages.iter().map(Message::to_json).collect();
+    let mut body = json!({"messages": messages, "stream": true});
+    if !tools.is_empty() {
+        body["tools"] = tools.iter().map(ToolOffer::to_json).collect();
+    }
+    body
+}
+
+impl ToolOffer {
     fn to_json(&self) -> Value {
-        let messages: Value = self.messages.iter().map(Message::to_json).collect();
-        let mut body = json!({"messages": messages, "stream": true});
-        if !self.tools.is_empty() {
-            let offer = |ToolOffer { name, description, parameters }: &ToolOffer| {
-                let function =
-                    json!({"name": name, "description": description, "parameters": parameters});
-                json!({"type": "function", "function": function})
-            };
-            body["tools"] = self.tools.iter().map(offer).collect();
-            if !self.may_call {
-                body["tool_choice"] = "none".into();
-            }
-        }
-        body
+        let ToolOffer { name, description, parameters } = self;
+        let function = json!({"name": name, "description": description, "parameters": parameters});
+        json!({"type": "function", "function": function})
     }
 }
 
