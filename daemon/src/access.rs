@@ -19,6 +19,8 @@ pub(crate) struct Access {
     pub(crate) default_root: PathBuf,
     pub(crate) registry: Arc<Registry>,
     reach: Reach,
+    /// Nothing outside the default root is in reach either, and paths are shown from there.
+    pub(crate) is_confined: bool,
     /// Whether this is the client's own process, which can read whatever the client can.
     is_in_client: bool,
     /// Holds the HTTP token, so no tool reads it.
@@ -77,7 +79,7 @@ impl Access {
                 Reach::Roots { roots, with_worktrees: true }
             }
         };
-        Access { cwd, default_root, registry, reach, is_in_client, http_file }
+        Access { cwd, default_root, registry, reach, is_confined: false, is_in_client, http_file }
     }
 
     /// The HTTP token reaches the registered roots. It has a default root only if there is just one.
@@ -91,6 +93,7 @@ impl Access {
             default_root,
             registry,
             reach,
+            is_confined: false,
             is_in_client: false,
             http_file,
         }
@@ -107,7 +110,17 @@ impl Access {
     }
 
     pub(crate) fn allows(&self, path: &Path) -> bool {
-        matches!(self.reach, Reach::Anywhere) || self.root_holding(path).is_some()
+        !self.is_beyond_confines(path)
+            && (matches!(self.reach, Reach::Anywhere) || self.root_holding(path).is_some())
+    }
+
+    /// It only ever narrows the reach. `folder` is resolved already.
+    pub(crate) fn confine_to(&mut self, folder: &Path) {
+        (self.cwd, self.default_root, self.is_confined) = (folder.into(), folder.into(), true);
+    }
+
+    fn is_beyond_confines(&self, path: &Path) -> bool {
+        self.is_confined && !path.starts_with(&self.default_root)
     }
 
     /// Empty if the client may search anywhere, or nowhere.
@@ -166,6 +179,10 @@ impl Access {
             )));
         }
         let (real, missing) = resolve(path);
+        if self.is_beyond_confines(&real) {
+            let why = format!("{} is outside {}", shown(path), shown(&self.default_root));
+            return Err(ErrorCode::PathNotAllowed.because(why));
+        }
         let allowed_root = self.root_holding(&real).map(Path::to_owned);
         // This comes first, so that errors say nothing of what exists elsewhere.
         if allowed_root.is_none() && !matches!(self.reach, Reach::Anywhere) {

@@ -5,8 +5,8 @@ use std::sync::atomic::Ordering;
 use std::sync::{Arc, OnceLock};
 use std::time::{Duration, Instant};
 
-use tgrepd_proto::{ErrorCode, Failure};
-use tokio::sync::watch;
+use tgrepd_proto::{AskEvent, ErrorCode, Failure};
+use tokio::sync::{mpsc, watch};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
@@ -24,6 +24,7 @@ pub(crate) struct Call {
     workspace: Vec<PathBuf>,
     cancel: CancellationToken,
     progress: watch::Sender<(u64, u64)>,
+    listener: Option<mpsc::UnboundedSender<AskEvent>>,
     /// For the audit record.
     path: OnceLock<PathBuf>,
 }
@@ -49,6 +50,7 @@ impl Call {
                 workspace: workspace.to_vec(),
                 cancel,
                 progress,
+                listener: None,
                 path: OnceLock::new(),
             },
             updates,
@@ -58,6 +60,30 @@ impl Call {
     /// Another call by the same client, with its settings and access as they are now.
     pub(crate) fn step(&self) -> Call {
         Call::new(&self.daemon, &self.session, &self.workspace, self.cancel.clone()).0
+    }
+
+    /// A step that reaches nothing outside `folder`, and whose reply is at most so long.
+    pub(crate) fn step_within(&self, folder: &Path, max_output_bytes: usize) -> Call {
+        let mut step = self.step();
+        let config = self.daemon.config.latest();
+        let mut settings = ClientSettings::read(&self.session.hello.settings, &config);
+        settings.max_output_bytes = settings.max_output_bytes.min(max_output_bytes);
+        step.settings = Arc::new(settings);
+        step.access.confine_to(folder);
+        step
+    }
+
+    /// The limits on an answer bound this queue. It ends when the call is dropped.
+    pub(crate) fn listen(&mut self) -> mpsc::UnboundedReceiver<AskEvent> {
+        let (sender, events) = mpsc::unbounded_channel();
+        self.listener = Some(sender);
+        events
+    }
+
+    pub(crate) fn tell(&self, event: AskEvent) {
+        if let Some(listener) = &self.listener {
+            let _ = listener.send(event);
+        }
     }
 
     pub(crate) fn note_path(&self, path: &Path) {

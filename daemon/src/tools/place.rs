@@ -60,6 +60,9 @@ impl Call {
 
     fn shown_root(&self, target: &Target, otherwise: &Path) -> PathBuf {
         let default_root = &self.access.default_root;
+        if self.access.is_confined {
+            return default_root.clone();
+        }
         let holds_target = target.path.starts_with(default_root) && !is_too_broad(default_root);
         let root = target.allowed_root.as_deref().unwrap_or(if holds_target {
             default_root
