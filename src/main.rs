@@ -90,6 +90,8 @@ enum Command {
     Repos(client::repos::Command),
     #[command(flatten)]
     Navigate(client::navigate::Command),
+    /// Have the configured chat model answer a question about the code, with checked citations
+    Ask(client::ask::Options),
     /// Let language servers run in a repository and its worktrees; they may run its code
     Trust {
         #[arg(default_value = ".")]
@@ -266,6 +268,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Grep(words) => return front::run(&client, Program::Grep, &words.arguments),
         Command::Status { json, usage: true, .. } => client::usage(&client, json)?,
         Command::Navigate(command) => return client::navigate::run(&client, command),
+        Command::Ask(options) => return client::ask::run(&client, &options),
         Command::Repos(command) => return client::repos::run(&client, command),
         Command::Rewrite(options) => return Ok(tgrepd_shell::rewrite(&client.install, &options)?),
         Command::Hook { harness } => tgrepd_shell::hook(&client.install, harness),

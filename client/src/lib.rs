@@ -1,5 +1,6 @@
 //! Everything that talks to the daemon: the commands, and the stdio MCP shim.
 
+pub mod ask;
 mod call;
 mod connect;
 mod control;

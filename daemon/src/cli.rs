@@ -28,7 +28,8 @@ pub(crate) async fn serve(
     loop {
         let request = wire::read_frame(&mut input, codec::MAX_REQUEST).await?;
         let cancel = CancellationToken::new();
-        let (call, mut progress) = Call::new(daemon, session, &[], cancel.clone());
+        let (mut call, mut progress) = Call::new(daemon, session, &[], cancel.clone());
+        let mut events = matches!(request, Request::Ask { .. }).then(|| call.listen());
         let mut answer = std::pin::pin!(answer(&call, request));
         let mut is_listening = true;
         let reply = loop {
@@ -39,6 +40,9 @@ pub(crate) async fn serve(
                     let (done, total) = *progress.borrow_and_update();
                     let _ = output.write_all(&codec::frame(&Reply::Progress { done, total })?).await;
                 }
+                Some(event) = async { events.as_mut()?.recv().await } => {
+                    let _ = output.write_all(&codec::frame(&Reply::Ask(event))?).await;
+                }
                 next = input.fill_buf(), if is_listening => {
                     is_listening = false;
                     if !next.is_ok_and(|next| !next.is_empty()) {
@@ -47,6 +51,9 @@ pub(crate) async fn serve(
                 }
             }
         };
+        while let Some(event) = events.as_mut().and_then(|events| events.try_recv().ok()) {
+            output.write_all(&codec::frame(&Reply::Ask(event))?).await?;
+        }
         output.write_all(&codec::frame(&reply)?).await?;
     }
 }
@@ -62,15 +69,8 @@ async fn answer(call: &Call, request: Request) -> Result<Reply, Failure> {
             let status = status::report(call, None).await;
             Ok(Reply::Status(serde_json::to_string(&status).unwrap_or_default()))
         }
-        Request::Call { tool, arguments_json } => {
-            let arguments = tools::parse_arguments(arguments_json.as_bytes())?;
-            let tool = tools::find(&tool, |_| true)?;
-            let output = tool.call(call, arguments).await.map_err(|error| error.failure)?;
-            Ok(Reply::Tool(ToolReply {
-                text: output.text,
-                structured_json: output.structured.to_string(),
-            }))
-        }
+        Request::Call { tool, arguments_json } => call_tool(call, &tool, &arguments_json).await,
+        Request::Ask { arguments_json } => call_tool(call, tools::ASK, &arguments_json).await,
         Request::LanguageServers => {
             Ok(Reply::LanguageServers(call.daemon.describe_language_servers().await))
         }
@@ -83,6 +83,13 @@ async fn answer(call: &Call, request: Request) -> Result<Reply, Failure> {
             call.accounted(SEARCH, nominated, |failure| failure).await.map(Reply::Nominated)
         }
     }
+}
+
+async fn call_tool(call: &Call, name: &str, arguments_json: &str) -> Result<Reply, Failure> {
+    let arguments = tools::parse_arguments(arguments_json.as_bytes())?;
+    let tool = tools::find(name, |_| true)?;
+    let output = tool.call(call, arguments).await.map_err(|error| error.failure)?;
+    Ok(Reply::Tool(ToolReply { text: output.text, structured_json: output.structured.to_string() }))
 }
 
 /// `folder` is resolved already. Whatever goes wrong, the client can scan.

@@ -16,9 +16,10 @@ use crate::state::Daemon;
 const BUSY_INTERVAL: Duration = Duration::from_secs(1);
 /// Otherwise the pause doubles up to this, so an idle daemon does next to nothing.
 const IDLE_INTERVAL: Duration = Duration::from_secs(60);
+const SWEEP_INTERVAL: Duration = Duration::from_secs(60 * 60);
 
 pub(crate) async fn run(daemon: &Daemon) {
-    let mut pause = BUSY_INTERVAL;
+    let (mut pause, mut next_sweep) = (BUSY_INTERVAL, Instant::now());
     loop {
         daemon.config.current();
         daemon.write_usage();
@@ -30,6 +31,11 @@ pub(crate) async fn run(daemon: &Daemon) {
         let open: Vec<_> = daemon.roots.all().iter().map(|root| root.path.clone()).collect();
         let _ = tokio::task::spawn_blocking(move || cache::collect(&index_root, max_bytes, &open))
             .await;
+        if Instant::now() >= next_sweep {
+            next_sweep = Instant::now() + SWEEP_INTERVAL;
+            let home = daemon.install.home.clone();
+            tokio::task::spawn_blocking(move || crate::conversations::sweep(&home));
+        }
 
         let idle_ends = daemon
             .roots

@@ -11,6 +11,7 @@ mod cli;
 mod config;
 pub mod config_edit;
 mod connection;
+mod conversations;
 mod counters;
 mod dispatch;
 mod files;
@@ -38,5 +39,6 @@ pub mod trust;
 mod wire;
 
 pub use cache::{delete_indexes, has_indexes};
+pub use conversations::conversation_files;
 pub use server::{Started, Starter, run, serve_privately};
 pub use tools::TOOL_SETS;

@@ -73,6 +73,10 @@ impl Home {
         self.cache.join("downloaded-models")
     }
 
+    pub fn conversations_folder(&self) -> PathBuf {
+        self.state.join("conversations")
+    }
+
     /// The log before the current one, and the current one.
     pub fn log_files(&self) -> [PathBuf; 2] {
         ["logs/daemon.log.1", "logs/daemon.log"].map(|name| self.state.join(name))

@@ -1,5 +1,6 @@
 //! What tgrepd's processes say to each other, and where they meet.
 
+mod ask;
 pub mod codec;
 mod error;
 #[cfg(test)]
@@ -14,6 +15,7 @@ mod text;
 pub mod usage;
 pub mod user;
 
+pub use ask::AskEvent;
 pub use error::{ErrorCode, Failure};
 pub use hello::{
     Build, ClientHello, DaemonHello, Dialect, Install, McpOptions, PROTOCOL, RESUMED_KEY, Welcome,
@@ -21,4 +23,4 @@ pub use hello::{
 pub use home::{Home, make_private_folder};
 pub use http::Endpoint;
 pub use message::{Reply, Request, ToolReply};
-pub use text::printable;
+pub use text::{printable, printable_lines};

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 
 use serde::{Deserialize, Serialize};
 
+use crate::ask::AskEvent;
 use crate::error::Failure;
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -25,6 +26,8 @@ pub enum Request {
     ReloadHttp,
     /// Answered by [`Reply::LanguageServers`].
     LanguageServers,
+    /// Calls `ask_agent`. Answered by any number of [`Reply::Ask`], then [`Reply::Tool`].
+    Ask { arguments_json: String },
 }
 
 #[derive(Debug, Serialize, Deserialize)]
@@ -43,6 +46,7 @@ pub enum Reply {
     HttpReloaded,
     /// Each language, with its server or how to install one.
     LanguageServers(Vec<(String, String)>),
+    Ask(AskEvent),
 }
 
 #[derive(Debug, Serialize, Deserialize)]

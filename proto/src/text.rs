@@ -13,3 +13,9 @@ pub fn printable(text: &str) -> Cow<'_, str> {
     }
     escaped.into()
 }
+
+/// The same for text of several lines, whose tabs and line feeds stay.
+pub fn printable_lines(text: &str) -> String {
+    let line = |line: &str| line.split('\t').map(printable).collect::<Vec<_>>().join("\t");
+    text.split('\n').map(line).collect::<Vec<_>>().join("\n")
+}

@@ -69,6 +69,7 @@ pub(crate) fn uninstall(
             (false, _) => {}
         }
     }
+    failures.note(remove_conversations(home, print, purge));
     if !print && home.custom.is_none() {
         for path in [home.default_index_root(), home.run_folder(), config] {
             let _ = path.parent().map(fs::remove_dir);
@@ -178,6 +179,19 @@ fn delete_files(home: &Home, index_roots: &BTreeSet<PathBuf>, print: bool) -> an
     for folder in
         [&run, &home.default_index_root()].map(PathBuf::as_path).into_iter().chain(logs[0].parent())
     {
+        let _ = fs::remove_dir(folder);
+    }
+    Ok(())
+}
+
+fn remove_conversations(home: &Home, print: bool, purge: bool) -> anyhow::Result<()> {
+    let (folder, files) = (home.conversations_folder(), tgrepd_daemon::conversation_files(home));
+    if purge {
+        files.iter().try_for_each(|file| remove_file(file, print))?;
+    } else if !files.is_empty() {
+        println!("Your conversations stay in {}; --purge deletes them.", folder.display());
+    }
+    if !print {
         let _ = fs::remove_dir(folder);
     }
     Ok(())

@@ -6,6 +6,7 @@ mod builds;
 mod support;
 
 mod access;
+mod ask;
 mod batch;
 mod chaos;
 mod cli;

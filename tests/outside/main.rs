@@ -11,6 +11,7 @@ mod conformance;
 mod faulty_servers;
 mod front_ends;
 mod language_servers;
+mod llama;
 mod pi;
 mod ripgrep;
 mod system;

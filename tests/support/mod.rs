@@ -4,6 +4,7 @@
 #![allow(dead_code)]
 
 pub mod mcp;
+pub mod provider;
 #[cfg(unix)]
 pub mod random;
 #[cfg(unix)]

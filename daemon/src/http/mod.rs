@@ -1,5 +1,6 @@
 //! The opt-in HTTP endpoint. While it is off, nothing here runs.
 
+mod ask;
 mod clients;
 mod guard;
 mod listener;

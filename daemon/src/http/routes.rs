@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use super::clients::{Clients, Options};
 use super::guard::{self, Guard};
 use super::rejection::{Rejection, json};
-use super::{mcp, metrics};
+use super::{ask, mcp, metrics};
 use crate::state::Daemon;
 use crate::tools::Call;
 use crate::{status, tools};
@@ -43,6 +43,7 @@ pub(super) fn router(
     let for_token = Router::new()
         .route("/mcp", any(serve_mcp))
         .route("/api/tools/{name}", post(call_tool))
+        .route("/ask", post(serve_ask))
         .route("/metrics", get(serve_metrics))
         .layer(from_fn_with_state(Arc::clone(&guard), guard::bearer));
     Router::new()
@@ -89,6 +90,12 @@ async fn call_tool(
         .map_err(|error| ErrorCode::InternalError.because(error.to_string()))?
         .map_err(|error| error.failure)?;
     Ok(if text_only { output.text.into_response() } else { json(&output.structured) })
+}
+
+async fn serve_ask(State(site): State<Arc<Site>>, body: Body) -> Result<Response, Rejection> {
+    let (arguments, cancel) =
+        (tools::parse_arguments(&read(body).await?)?, CancellationToken::new());
+    ask::stream(site.call(Options::default(), cancel.clone()), arguments, cancel).await
 }
 
 async fn serve_metrics(State(site): State<Arc<Site>>) -> Response {

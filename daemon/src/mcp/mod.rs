@@ -159,7 +159,9 @@ impl ServerHandler for Server {
         _: RequestContext<RoleServer>,
     ) -> Result<ListToolsResult, ErrorData> {
         let describe = |tool: &Tool| {
-            let hints = ToolAnnotations::new().read_only(tool.is_read_only).open_world(false);
+            let hints = ToolAnnotations::new()
+                .read_only(tool.is_read_only)
+                .open_world(tool.name == tools::ASK);
             let hints =
                 if tool.is_read_only { hints } else { hints.destructive(tool.is_destructive) };
             let listed = rmcp::model::Tool::new(tool.name, tool.description, (tool.input_schema)())

@@ -1,6 +1,7 @@
 //! The tools. Each is defined once here, for MCP and for the command line alike.
 
 mod across;
+mod ask;
 mod batch;
 mod call;
 mod cursor;
@@ -30,8 +31,10 @@ pub(crate) use self::search::invalid_query;
 use crate::settings::{ClientSettings, LogLevel};
 
 /// The names that `tgrepd mcp --tools` takes.
-pub const TOOL_SETS: [&str; 5] = ["search", "navigate", "graph", "repos", "all"];
+pub const TOOL_SETS: [&str; 6] = ["search", "navigate", "graph", "repos", "ask", "all"];
 const DEFAULT_SETS: [&str; 2] = ["search", "navigate"];
+/// The tool whose answer can be followed while it is made.
+pub(crate) const ASK: &str = ask::Ask::NAME;
 
 pub(crate) static ALL: &[Tool] = &[
     Tool::of::<search::Search>(),
@@ -54,6 +57,9 @@ pub(crate) static ALL: &[Tool] = &[
     Tool::of::<repos::Close>(),
     Tool::of::<repos::Remove>(),
     Tool::of::<repos::Exclude>(),
+    Tool::of::<ask::Ask>(),
+    Tool::of::<ask::ListSessions>(),
+    Tool::of::<ask::ClearSession>(),
 ];
 
 /// A tool's arguments, and what it does with them.
