@@ -35,6 +35,12 @@ pub fn run(client: &Client, options: Options) -> anyhow::Result<ExitCode> {
         path = crate::navigate::current_repository()?;
     }
     let repos = Some(repos).filter(|repos| !repos.is_empty());
-    let arguments = json!({"query": query, "path": path, "repos": repos, "k": limit, "cursor": cursor});
-    crate::call(client, if graph { "graph_search" } else { "search_code" }, &arguments.to_string(), format.json)
+    let arguments =
+        json!({"query": query, "path": path, "repos": repos, "k": limit, "cursor": cursor});
+    crate::call(
+        client,
+        if graph { "graph_search" } else { "search_code" },
+        &arguments.to_string(),
+        format.json,
+    )
 }

@@ -155,5 +155,8 @@ pub fn run(client: &Client, command: Command) -> anyhow::Result<ExitCode> {
 pub(crate) fn current_repository() -> std::io::Result<Option<String>> {
     let (here, home) = (std::env::current_dir()?, std::env::home_dir());
     let mut above = here.ancestors().take_while(|folder| Some(*folder) != home.as_deref());
-    Ok(above.find(|folder| folder.join(".git").exists()).and_then(|root| root.to_str()).map(String::from))
+    Ok(above
+        .find(|folder| folder.join(".git").exists())
+        .and_then(|root| root.to_str())
+        .map(String::from))
 }

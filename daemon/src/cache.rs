@@ -56,7 +56,8 @@ pub(crate) fn sibling_indexes(folder: &Path, root: &Path) -> Vec<PathBuf> {
 
 /// The folders of the repository's other work trees.
 pub(crate) fn sibling_folders(folder: &Path, root: &Path) -> Vec<PathBuf> {
-    let of_sibling = |sibling: PathBuf| Some(folder_of(folder.parent()?, &sibling)).filter(|it| it.exists());
+    let of_sibling =
+        |sibling: PathBuf| Some(folder_of(folder.parent()?, &sibling)).filter(|it| it.exists());
     git::siblings(root).into_iter().filter_map(of_sibling).collect()
 }
 
@@ -120,8 +121,8 @@ pub(crate) fn collect(index_root: &Path, max_bytes: u64, open: &[PathBuf]) {
 pub(crate) fn delete(folder: &Path) {
     remove_abandoned_tgreps(folder);
     remove_saved_index(&index_file(folder));
-    for entry in
-        entries(folder).filter(|entry| entry.file_name().to_string_lossy().starts_with(ANALYZER_PREFIX))
+    for entry in entries(folder)
+        .filter(|entry| entry.file_name().to_string_lossy().starts_with(ANALYZER_PREFIX))
     {
         let _ = fs::remove_file(entry.path()).or_else(|_| fs::remove_dir_all(entry.path()));
     }

@@ -65,7 +65,10 @@ pub(crate) fn chunks(text: &str, declarations: &[Declaration]) -> Vec<Chunk> {
         let (owner, mut end, mut length) = (owners[first], first, 0);
         while end < lines.len() && length < 2 * USUAL_BYTES {
             let is_blank = lines[end].trim_ascii().is_empty();
-            if !is_blank && (address(owners[end]) != address(owner) || (length > USUAL_BYTES && lines[end - 1].trim_ascii().is_empty())) {
+            if !is_blank
+                && (address(owners[end]) != address(owner)
+                    || (length > USUAL_BYTES && lines[end - 1].trim_ascii().is_empty()))
+            {
                 break;
             }
             (end, length) = (end + 1, length + lines[end].len());
@@ -74,9 +77,12 @@ pub(crate) fn chunks(text: &str, declarations: &[Declaration]) -> Vec<Chunk> {
         let within = |it: &&Declaration| (start_line..=end_line).contains(&it.line);
         let later = &declarations[declarations.partition_point(|it| it.line < start_line)..];
         let named = owner.or(later.first().filter(within));
-        let is_scrap = !named.iter().any(within) && text[offset..][..length].trim_ascii().len() < SCRAP_BYTES;
+        let is_scrap =
+            !named.iter().any(within) && text[offset..][..length].trim_ascii().len() < SCRAP_BYTES;
         match chunks.last_mut() {
-            Some(last) if is_scrap => (last.end_line, last.length) = (end_line, last.length + length as u32),
+            Some(last) if is_scrap => {
+                (last.end_line, last.length) = (end_line, last.length + length as u32)
+            }
             _ => chunks.push(Chunk {
                 start_line,
                 end_line,
@@ -99,7 +105,9 @@ pub(crate) fn guess_declarations(text: &str) -> Vec<Declaration> {
         let ((at, keyword), (mut start, mut name)) = (words.next()?, words.next()?);
         let is_plain = line[..start].bytes().all(|it| it.is_ascii_lowercase() || it == b' ');
         // The last part of `Shop.Cart` or `cart:add`.
-        while let Some((next, part)) = words.next().filter(|(next, _)| matches!(&line[start + name.len()..*next], "." | ":")) {
+        while let Some((next, part)) =
+            words.next().filter(|(next, _)| matches!(&line[start + name.len()..*next], "." | ":"))
+        {
             (start, name) = (next, part);
         }
         let is_function = has("def defmacro defp fn fun func function proc sub", keyword);
@@ -125,7 +133,15 @@ fn headed(text: &str, mut head: impl FnMut(&str) -> Option<(String, Kind)>) -> V
     for (line, content) in (1..).zip(text.lines()) {
         if let Some((name, kind)) = head(content) {
             let (qualified_name, start_line, end_line) = (name.clone(), line, line);
-            declarations.push(Declaration { name, qualified_name, kind, line, start_line, end_line, is_declaration_only: false });
+            declarations.push(Declaration {
+                name,
+                qualified_name,
+                kind,
+                line,
+                start_line,
+                end_line,
+                is_declaration_only: false,
+            });
         } else if let Some(last) = declarations.last_mut() {
             last.end_line = line;
         }
@@ -143,7 +159,8 @@ mod tests {
         let long = "x".repeat(900) + "\n";
         let pieces = ["fun save() {\n", "}\n", "\n", "// why\n", "class Store\r\n", &long, "é"];
         for _ in 0..500 {
-            let text: String = (0..random.usize(..40)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let text: String =
+                (0..random.usize(..40)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             let (mut offset, mut line) = (0, 1);
             for chunk in chunks(&text, &guess_declarations(&text)) {
                 assert_eq!((chunk.start, chunk.start_line), (offset, line), "{text}");

@@ -74,7 +74,11 @@ pub(crate) struct Standing {
     pub(crate) role: Role,
 }
 
-fn stored<T: DeserializeOwned>(store: &StoreReader, document: DocId, field: Field) -> tantivy::Result<T> {
+fn stored<T: DeserializeOwned>(
+    store: &StoreReader,
+    document: DocId,
+    field: Field,
+) -> tantivy::Result<T> {
     let document: TantivyDocument = store.get(document)?;
     let bytes = document.get_first(field).and_then(|value| value.as_bytes());
     Ok(codec::decode(&mut bytes.ok_or(io::Error::from(io::ErrorKind::InvalidData))?)?)
@@ -82,16 +86,23 @@ fn stored<T: DeserializeOwned>(store: &StoreReader, document: DocId, field: Fiel
 
 impl Snapshot {
     /// Reads only the segments that `earlier` does not have.
-    pub(crate) fn of(index: &Index, earlier: &Snapshot, edges: Arc<Edges>) -> tantivy::Result<Snapshot> {
+    pub(crate) fn of(
+        index: &Index,
+        earlier: &Snapshot,
+        edges: Arc<Edges>,
+    ) -> tantivy::Result<Snapshot> {
         let (mut segments, mut first) = (Vec::new(), 0);
         for segment in index.0.searchable_segments()? {
             let reader = SegmentReader::open(&segment)?;
             let store = reader.get_store_reader(1)?;
-            let file = |document| Ok(File { head: stored(&store, document, HEAD)?, chunks: OnceLock::new() });
-            let files = match earlier.segments.iter().find(|it| it.reader.segment_id() == segment.id()) {
-                Some(same) => Arc::clone(&same.files),
-                None => (0..reader.max_doc()).map(file).collect::<tantivy::Result<_>>()?,
+            let file = |document| {
+                Ok(File { head: stored(&store, document, HEAD)?, chunks: OnceLock::new() })
             };
+            let files =
+                match earlier.segments.iter().find(|it| it.reader.segment_id() == segment.id()) {
+                    Some(same) => Arc::clone(&same.files),
+                    None => (0..reader.max_doc()).map(file).collect::<tantivy::Result<_>>()?,
+                };
             first += segments.push_mut(Segment { reader, first, store, files }).reader.max_doc();
         }
         Ok(Snapshot { segments, edges, views: Mutex::default() })
@@ -100,7 +111,8 @@ impl Snapshot {
     pub(crate) fn files(&self) -> impl Iterator<Item = (FileId, &File)> {
         self.segments.iter().flat_map(|segment| {
             let all = (0..).zip(&*segment.files);
-            all.filter(|(at, _)| !segment.reader.is_deleted(*at)).map(|(at, file)| (segment.first + at, file))
+            all.filter(|(at, _)| !segment.reader.is_deleted(*at))
+                .map(|(at, file)| (segment.first + at, file))
         })
     }
 
@@ -118,7 +130,8 @@ impl Snapshot {
     pub(crate) fn chunks(&self, id: FileId) -> &[Chunk] {
         self.file(id).chunks.get_or_init(|| {
             let segment = self.segment_of(id);
-            stored(&segment.store, id - segment.first, CHUNKS).expect("the ranking's index is damaged")
+            stored(&segment.store, id - segment.first, CHUNKS)
+                .expect("the ranking's index is damaged")
         })
     }
 
@@ -139,7 +152,8 @@ impl Snapshot {
         let mut files = vec![None; self.segments.iter().map(|it| it.files.len()).sum()];
         for (id, File { head, .. }) in &visible {
             let centrality = users.get(&*head.path).map_or(0.0, |it| (*it as f32).ln_1p() / most);
-            files[*id as usize] = Some(Standing { length: head.bytes as f32 / average, centrality, role: head.role });
+            files[*id as usize] =
+                Some(Standing { length: head.bytes as f32 / average, centrality, role: head.role });
         }
         views.truncate(MAX_VIEWS - 1);
         let view = View { of: (scope.clone(), only.clone()), files, count: visible.len() };

@@ -4,7 +4,9 @@ use std::fs;
 use std::path::Path;
 
 use tantivy::indexer::IndexWriterOptions;
-use tantivy::schema::{Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions};
+use tantivy::schema::{
+    Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions,
+};
 use tantivy::store::Compressor;
 use tantivy::tokenizer::WhitespaceTokenizer;
 use tantivy::{IndexSettings, IndexWriter, TantivyDocument, Term};
@@ -79,7 +81,8 @@ impl Index {
     pub(crate) fn saved(folder: &Path, build: &str) -> tantivy::Result<Index> {
         let is_ours = fs::read_to_string(folder.join(BUILD_FILE)).is_ok_and(|it| it == build);
         let is_sound = |index: &tantivy::Index| {
-            index.validate_checksum().is_ok_and(|damaged| damaged.is_empty()) && index.reader().is_ok()
+            index.validate_checksum().is_ok_and(|damaged| damaged.is_empty())
+                && index.reader().is_ok()
         };
         let earlier = is_ours.then(|| tantivy::Index::open_in_dir(folder).ok()).flatten();
         if let Some(index) = earlier.filter(is_sound) {
@@ -117,7 +120,8 @@ impl Writer {
         declarations: &[Declaration],
     ) -> tantivy::Result<()> {
         let chunks = chunks(text, declarations);
-        let (mut separated, mut names, mut declared) = (String::with_capacity(text.len() + chunks.len()), String::new(), String::new());
+        let (mut separated, mut names, mut declared) =
+            (String::with_capacity(text.len() + chunks.len()), String::new(), String::new());
         let mut rest = declarations.iter().peekable();
         for chunk in &chunks {
             separated += chunk.text_in(text);
@@ -137,21 +141,35 @@ impl Writer {
         let (folders, stem, _) = role::split(path);
         // Such a file goes by the name of its folder.
         let is_front = role::has("__init__ index init lib main mod", stem);
-        let name = if is_front { folders.rsplit('/').find(|it| *it != "src").unwrap_or(stem) } else { stem };
+        let name = if is_front {
+            folders.rsplit('/').find(|it| *it != "src").unwrap_or(stem)
+        } else {
+            stem
+        };
         let head = Head {
             path: path.into(),
             key,
             role: if tgrepd_symbols::says_it_is_generated(text) { Role::Borrowed } else { role },
             bytes: text.len() as u32,
-            name_words: words::identifiers(name).flat_map(|(_, it)| words::parts(it)).count() as u32,
+            name_words: words::identifiers(name).flat_map(|(_, it)| words::parts(it)).count()
+                as u32,
             is_front,
         };
         let (mut head_bytes, mut chunk_bytes) = (Vec::new(), Vec::new());
         codec::encode(&head, &mut head_bytes)?;
         codec::encode(&chunks, &mut chunk_bytes)?;
 
-        let mut document = TantivyDocument::with_capacity(separated.len() + chunk_bytes.len() + 2 * declared.len() + 512);
-        for (field, value) in [(TEXT, &*separated), (NAMES, &names), (FILE_NAME, name), (FOLDERS, folders), (DECLARED, &declared), (PATH, path)] {
+        let mut document = TantivyDocument::with_capacity(
+            separated.len() + chunk_bytes.len() + 2 * declared.len() + 512,
+        );
+        for (field, value) in [
+            (TEXT, &*separated),
+            (NAMES, &names),
+            (FILE_NAME, name),
+            (FOLDERS, folders),
+            (DECLARED, &declared),
+            (PATH, path),
+        ] {
             document.add_text(field, value);
         }
         document.add_bytes(HEAD, &head_bytes);

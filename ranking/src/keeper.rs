@@ -39,19 +39,37 @@ pub(crate) struct Keeper<'a> {
 }
 
 impl<'a> Keeper<'a> {
-    pub(crate) fn open(options: &'a Options, symbols: &'a Analyzer, done: &'a AtomicU64, files: usize) -> tantivy::Result<Keeper<'a>> {
-        let saved = (files >= WORTH_SAVING).then(|| Index::saved(&options.folder, &options.build)).and_then(|index| {
-            index.inspect_err(|error| tracing::warn!(%error, "the ranking is kept in memory only")).ok()
-        });
+    pub(crate) fn open(
+        options: &'a Options,
+        symbols: &'a Analyzer,
+        done: &'a AtomicU64,
+        files: usize,
+    ) -> tantivy::Result<Keeper<'a>> {
+        let saved = (files >= WORTH_SAVING)
+            .then(|| Index::saved(&options.folder, &options.build))
+            .and_then(|index| {
+                index
+                    .inspect_err(
+                        |error| tracing::warn!(%error, "the ranking is kept in memory only"),
+                    )
+                    .ok()
+            });
         let index = saved.map_or_else(Index::in_memory, Ok)?;
         let snapshot = Arc::new(Snapshot::of(&index, &Snapshot::default(), Arc::default())?);
-        let keys = snapshot.files().map(|(_, file)| (file.head.path.clone(), file.head.key)).collect();
+        let keys =
+            snapshot.files().map(|(_, file)| (file.head.path.clone(), file.head.key)).collect();
         Ok(Keeper { options, symbols, done, index, snapshot, keys, edits_since_edges: usize::MAX })
     }
 
     /// With `is_full`, all other files are gone. `publish` is given each new state.
-    pub(crate) fn apply(&mut self, paths: &BTreeSet<String>, is_full: bool, publish: impl Fn(Arc<Snapshot>)) -> tantivy::Result<()> {
-        let files: Vec<(&str, Role)> = paths.iter().filter_map(|it| Some((&**it, Role::of(it)?))).collect();
+    pub(crate) fn apply(
+        &mut self,
+        paths: &BTreeSet<String>,
+        is_full: bool,
+        publish: impl Fn(Arc<Snapshot>),
+    ) -> tantivy::Result<()> {
+        let files: Vec<(&str, Role)> =
+            paths.iter().filter_map(|it| Some((&**it, Role::of(it)?))).collect();
         if files.is_empty() && !is_full {
             return Ok(());
         }
@@ -95,11 +113,16 @@ impl<'a> Keeper<'a> {
     }
 
     /// The key that it is now indexed with, if it is.
-    fn index_file(&self, writer: &Writer, (path, role): (&str, Role)) -> tantivy::Result<Option<u64>> {
+    fn index_file(
+        &self,
+        writer: &Writer,
+        (path, role): (&str, Role),
+    ) -> tantivy::Result<Option<u64>> {
         self.done.fetch_add(1, Ordering::Relaxed);
         let text = read_source(&self.options.root, path).and_then(Result::ok);
         let text = text.filter(|text| role != Role::Configuration || text.len() <= MAX_DATA_BYTES);
-        let (known, key) = (self.keys.get(path).copied(), text.as_ref().map(|it| xxh3_64(it.as_bytes())));
+        let (known, key) =
+            (self.keys.get(path).copied(), text.as_ref().map(|it| xxh3_64(it.as_bytes())));
         if known == key {
             return Ok(key);
         }

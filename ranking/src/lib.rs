@@ -12,7 +12,7 @@ mod query;
 mod ranker;
 mod report;
 mod role;
-pub mod score;
+mod score;
 mod semantic;
 mod tokens;
 mod words;

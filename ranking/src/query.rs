@@ -1,10 +1,11 @@
 //! What to look for, given a question.
 
+use std::sync::LazyLock;
+
 use itertools::Itertools;
 
 use crate::report::{Intent, Request};
 use crate::role::{Role, has};
-use crate::score::w;
 use crate::words;
 
 const MAX_CONCEPTS: usize = 32;
@@ -52,7 +53,9 @@ impl Query {
 
         let mut concepts = Vec::new();
         let mut add = |word: &str, term: String, weight: f32, is_compound: bool| {
-            if concepts.len() < MAX_CONCEPTS && !concepts.iter().any(|it: &Concept| it.terms[0] == term) {
+            if concepts.len() < MAX_CONCEPTS
+                && !concepts.iter().any(|it: &Concept| it.terms[0] == term)
+            {
                 let terms = [term.clone()].into_iter().chain(synonyms(&term)).collect();
                 concepts.push(Concept { terms, word: word.to_lowercase(), weight, is_compound });
             }
@@ -66,18 +69,25 @@ impl Query {
             }
         }
         for (first, second) in telling.iter().tuple_windows() {
-            add("", words::stem(first) + &words::stem(second), w(0), true);
+            add("", words::stem(first) + &words::stem(second), 0.25, true);
         }
 
         let sureness = |(at, name): (usize, &&str)| {
             let is_compound = words::parts(name).count() > 1;
-            let is_capitalized = at > 0 && name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
+            let is_capitalized =
+                at > 0 && name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
             let sureness = match () {
                 // A plain word may as well be a topic.
-                () if written.len() == 1 && !is_compound && !name.contains(char::is_uppercase) && request.intent.is_none() => w(26),
+                () if written.len() == 1
+                    && !is_compound
+                    && !name.contains(char::is_uppercase)
+                    && request.intent.is_none() =>
+                {
+                    0.4
+                }
                 () if is_one_name && at + 1 == written.len() => 1.0,
-                () if is_compound => w(1),
-                () if is_capitalized => w(2),
+                () if is_compound => 0.4,
+                () if is_capitalized => 0.2,
                 () => return None,
             };
             Some((String::from(*name), sureness))
@@ -97,9 +107,11 @@ impl Query {
 }
 
 fn synonyms(term: &str) -> Vec<String> {
-    use std::sync::LazyLock;
     static GROUPS: LazyLock<Vec<Vec<String>>> = LazyLock::new(|| {
-        SYNONYMS.split(',').map(|group| group.split_whitespace().map(words::stem).collect()).collect()
+        SYNONYMS
+            .split(',')
+            .map(|group| group.split_whitespace().map(words::stem).collect())
+            .collect()
     });
     let groups = GROUPS.iter().filter(|group| group.iter().any(|it| it == term));
     groups.flatten().filter(|it| *it != term).unique().cloned().collect()

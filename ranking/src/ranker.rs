@@ -21,7 +21,6 @@ use crate::semantic::{Places, Semantic};
 
 const MAX_SEEDS: usize = 5;
 
-#[derive(Default)]
 pub struct Options {
     pub root: PathBuf,
     /// Where a large index is saved.
@@ -86,9 +85,15 @@ impl Ranker {
         let mut state = self.0.state.lock();
         if !std::mem::replace(&mut state.is_started, true) {
             let shared = Arc::clone(&self.0);
-            thread::spawn(move || shared.index_forever().expect("the ranking's index cannot be kept"));
+            thread::spawn(move || {
+                shared.index_forever().expect("the ranking's index cannot be kept")
+            });
         }
-        self.0.changed.wait_while_for(&mut state, |state| self.0.progress(state).is_some(), timeout);
+        self.0.changed.wait_while_for(
+            &mut state,
+            |state| self.0.progress(state).is_some(),
+            timeout,
+        );
         self.0.progress(&state)
     }
 
@@ -100,22 +105,44 @@ impl Ranker {
         };
         let (view, query) = (snapshot.view(&request.scope, &request.file), Query::of(request));
         let (shared, mut ranked) = (&self.0, Ranked { building, ..Ranked::default() });
-        let mut do_without = |error| ranked.notes.push(format!("ranked by keywords alone, with no embeddings: {error}"));
-        let prepared = request.embeddings.as_ref().map(|source| shared.semantic.prepare(source, &snapshot, &view));
-        let (model, embedding) = prepared.and_then(|it| it.map_err(&mut do_without).ok()).unwrap_or_default();
+        let mut do_without = |error| {
+            ranked.notes.push(format!("ranked by keywords alone, with no embeddings: {error}"))
+        };
+        let prepared = request
+            .embeddings
+            .as_ref()
+            .map(|source| shared.semantic.prepare(source, &snapshot, &view));
+        let (model, embedding) =
+            prepared.and_then(|it| it.map_err(&mut do_without).ok()).unwrap_or_default();
         let likeness = model.as_ref().and_then(|model| {
-            let likeness = model.compare(format!("{} {}", request.query, request.sketch).trim(), &snapshot, &view);
-            likeness.inspect_err(|error| shared.semantic.note(error.clone())).map_err(do_without).ok()
+            let likeness = model.compare(
+                format!("{} {}", request.query, request.sketch).trim(),
+                &snapshot,
+                &view,
+            );
+            likeness
+                .inspect_err(|error| shared.semantic.note(error.clone()))
+                .map_err(do_without)
+                .ok()
         });
         (ranked.embedding, ranked.is_hybrid) = (embedding, likeness.is_some());
 
-        let mut scored = Scorer { snapshot: &snapshot, view: &view, query: &query, likeness: likeness.as_ref() }.rank()?;
+        let mut scored =
+            Scorer { snapshot: &snapshot, view: &view, query: &query, likeness: likeness.as_ref() }
+                .rank()?;
         if !request.seen.is_empty() {
             scored.retain(|it| !request.seen.contains(&it.identity(&snapshot)));
         }
         ranked.total = scored.len().min(MAX_RESULTS);
-        scored.truncate(if request.widens { request.limit.div_ceil(2).min(MAX_SEEDS) } else { request.limit });
-        ranked.hits = scored.iter().map(|it| it.hit(&shared.options.root, &snapshot, &request.scope)).collect();
+        scored.truncate(if request.widens {
+            request.limit.div_ceil(2).min(MAX_SEEDS)
+        } else {
+            request.limit
+        });
+        ranked.hits = scored
+            .iter()
+            .map(|it| it.hit(&shared.options.root, &snapshot, &request.scope))
+            .collect();
         if request.widens {
             shared.widen(&mut ranked.hits, &scored, &snapshot, request, cancel);
             ranked.total = ranked.hits.len();
@@ -144,29 +171,55 @@ impl Shared {
         is_busy.then(|| {
             // A file is first parsed and then indexed, and each counts for half.
             let total = (state.waiting.len() + state.under_way.unwrap_or(0)) as u64;
-            let unparsed = self.symbols.wait_until_level(Duration::ZERO).map_or(0, |it| it.total - it.done);
-            Progress { done: (total.saturating_sub(unparsed) + self.done.load(Ordering::Relaxed)) / 2, total }
+            let unparsed =
+                self.symbols.wait_until_level(Duration::ZERO).map_or(0, |it| it.total - it.done);
+            Progress {
+                done: (total.saturating_sub(unparsed) + self.done.load(Ordering::Relaxed)) / 2,
+                total,
+            }
         })
     }
 
     /// Adds the chunks of the seeds' neighbours to `hits`.
-    fn widen(&self, hits: &mut Vec<Hit>, seeds: &[Scored], snapshot: &Snapshot, request: &Request, cancel: &Cancel) {
+    fn widen(
+        &self,
+        hits: &mut Vec<Hit>,
+        seeds: &[Scored],
+        snapshot: &Snapshot,
+        request: &Request,
+        cancel: &Cancel,
+    ) {
         let place = |seed: &Scored| {
             let chunk = &snapshot.chunks(seed.file)[seed.chunk];
-            (&snapshot.file(seed.file).head.path, chunk.name_line.unwrap_or(chunk.start_line), seed.score)
+            (
+                &snapshot.file(seed.file).head.path,
+                chunk.name_line.unwrap_or(chunk.start_line),
+                seed.score,
+            )
         };
         let places: Vec<_> = seeds.iter().map(place).collect();
         // Several may be in one chunk.
         let neighbours = self.symbols.widen(&places, &request.scope, 3 * request.limit, cancel);
         let is_named = |path: &str| neighbours.iter().any(|it| it.path == path);
-        let files: Vec<_> = snapshot.files().filter(|(_, file)| is_named(&file.head.path)).collect();
+        let files: Vec<_> =
+            snapshot.files().filter(|(_, file)| is_named(&file.head.path)).collect();
         for neighbour in &neighbours {
-            let Some(&(file, _)) = files.iter().find(|(_, it)| *it.head.path == neighbour.path) else { continue };
-            let Some(chunk) = snapshot.chunks(file).iter().position(|it| it.end_line >= neighbour.symbol.line) else { continue };
+            let Some(&(file, _)) = files.iter().find(|(_, it)| *it.head.path == neighbour.path)
+            else {
+                continue;
+            };
+            let Some(chunk) =
+                snapshot.chunks(file).iter().position(|it| it.end_line >= neighbour.symbol.line)
+            else {
+                continue;
+            };
             let scored = Scored { file, chunk, score: neighbour.score };
             let identity = scored.identity(snapshot);
             if hits.len() < request.limit && hits.iter().all(|hit| hit.identity != identity) {
-                hits.push(Hit { tie: Some(tie(neighbour)), ..scored.hit(&self.options.root, snapshot, &request.scope) });
+                hits.push(Hit {
+                    tie: Some(tie(neighbour)),
+                    ..scored.hit(&self.options.root, snapshot, &request.scope)
+                });
             }
         }
     }
@@ -181,7 +234,8 @@ impl Shared {
             self.done.store(0, Ordering::Relaxed);
             self.changed.notify_all();
             self.changed.wait_while(&mut state, |state| state.waiting.is_empty() && !state.is_full);
-            let (paths, is_full) = (std::mem::take(&mut state.waiting), std::mem::take(&mut state.is_full));
+            let (paths, is_full) =
+                (std::mem::take(&mut state.waiting), std::mem::take(&mut state.is_full));
             state.under_way = Some(paths.len());
             drop(state);
             keeper.apply(&paths, is_full, |snapshot| self.state.lock().snapshot = snapshot)?;

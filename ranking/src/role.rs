@@ -25,9 +25,12 @@ const CONFIGURATION: &str = "cfg conf csproj gradle ini json jsonc properties to
 const CONFIGURATION_NAMES: &str = "dockerfile gemfile justfile kconfig makefile";
 const LOCK_FILES: &str = "composer.lock npm-shrinkwrap.json package-lock.json pnpm-lock.yaml";
 
-const TESTS: &str = "fixture fixtures mock mocks selftests spec specs test testdata tests unittest unittests";
-const EXAMPLES: &str = "bench benches benchmark benchmarks demo demos doc docs example examples fuzz sample samples";
-const BORROWED: &str = "compat deprecated deps generated i18n legacy locale locales node_modules third_party vendor";
+const TESTS: &str =
+    "fixture fixtures mock mocks selftests spec specs test testdata tests unittest unittests";
+const EXAMPLES: &str =
+    "bench benches benchmark benchmarks demo demos doc docs example examples fuzz sample samples";
+const BORROWED: &str =
+    "compat deprecated deps generated i18n legacy locale locales node_modules third_party vendor";
 
 pub(crate) fn has(list: &str, word: &str) -> bool {
     list.split(' ').any(|it| it.eq_ignore_ascii_case(word))
@@ -55,9 +58,12 @@ impl Role {
         // `Shop.Tests`, `__tests__` and `test-suite` are all such folders.
         let is_under = |list| {
             let mut names = folders.split(['/', '.', '-']).map(|it| it.trim_matches('_'));
-            names.any(|name| has(list, name) || words::parts(name).last().is_some_and(|it| it == "Tests"))
+            names.any(|name| {
+                has(list, name) || words::parts(name).last().is_some_and(|it| it == "Tests")
+            })
         };
-        let parts: Vec<&str> = words::identifiers(stem).flat_map(|(_, it)| words::parts(it)).collect();
+        let parts: Vec<&str> =
+            words::identifiers(stem).flat_map(|(_, it)| words::parts(it)).collect();
         let is_named_as_test = match parts[..] {
             [only] => has("conftest test tests", only),
             [first, .., last] => first == "test" || has("spec test tests unittest", last),

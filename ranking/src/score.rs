@@ -16,11 +16,33 @@ use crate::role::Role;
 use crate::semantic::Likeness;
 use crate::words;
 
-pub static W: [std::sync::atomic::AtomicU32; 32] = [const { std::sync::atomic::AtomicU32::new(0) }; 32];
-pub const D: [f32; 27] = [0.25, 0.4, 0.2, 0.85, 0.5, 3.0, 0.45, 1.5, 0.5, 0.4, 0.15, 0.7, 0.7, 0.15, 1.5, 0.5, 0.25, 1.5, 0.2, 0.2, 0.45, 0.3, 0.1, 2.0, 0.5, 0.3, 0.4];
-pub(crate) fn w(i: usize) -> f32 {
-    match W[i].load(std::sync::atomic::Ordering::Relaxed) { 0 => D[i], it => f32::from_bits(it) }
-}
+// A score is a sum of shares of the query's words, each word by its rarity. The weights were set on
+// the queries in `bench/ranking/tuning`, and halving or doubling one changes little.
+
+/// How often a word must occur to count half, and how much length tells against it: BM25's k1 and b.
+const FILE_K1: f32 = 3.0;
+const FILE_B: f32 = 0.45;
+const NAMES_K1: f32 = 1.5;
+const CHUNK_K1: f32 = 1.5;
+const CHUNK_B: f32 = 0.5;
+/// A word in a file's text counts 1. These are for one in its other parts.
+const IN_NAMES: f32 = 0.5;
+const IN_FILE_NAME: f32 = 0.4;
+const IN_FOLDERS: f32 = 0.15;
+const IN_CHUNK: f32 = 0.7;
+const IN_CHUNK_NAME: f32 = 0.25;
+/// For a file whose name has no word but the query's, and half as much for a folder's front file.
+const WHOLE_FILE_NAME: f32 = 0.15;
+const FILE_DECLARES: f32 = 0.7;
+const CHUNK_DECLARES: f32 = 1.5;
+const BY_SYNONYM: f32 = 0.85;
+const BY_PREFIX: f32 = 0.5;
+const BY_MEANING: f32 = 0.2;
+const BY_CENTRALITY: f32 = 0.1;
+/// A file with a word this often makes it half a file less rare.
+const PASSING_MENTIONS: f32 = 2.0;
+/// Each further chunk of a file gives way to other files' first.
+const NEXT_CHUNK: f32 = 0.3;
 
 /// Chunks are scored in this many files.
 const FINALISTS: usize = 48;
@@ -64,7 +86,8 @@ pub(crate) struct Scorer<'a> {
 impl Scorer<'_> {
     /// The best first.
     pub(crate) fn rank(&self) -> io::Result<Vec<Scored>> {
-        let (mut scores, mut name_shares) = (vec![0f32; self.view.files.len()], vec![0f32; self.view.files.len()]);
+        let (mut scores, mut name_shares) =
+            (vec![0f32; self.view.files.len()], vec![0f32; self.view.files.len()]);
         let mut counts = vec![Counts::default(); self.view.files.len()];
         let (mut sought, mut missing) = (Vec::new(), 0.0);
         for concept in &self.query.concepts {
@@ -78,21 +101,23 @@ impl Scorer<'_> {
         let whole: f32 = sought.iter().map(|it| it.value).sum::<f32>().max(f32::MIN_POSITIVE);
         scores.iter_mut().for_each(|score| *score /= whole);
         for (file, likeness) in self.likeness.iter().flat_map(|it| it.of_files()) {
-            scores[file as usize] += w(18) * likeness;
+            scores[file as usize] += BY_MEANING * likeness;
         }
         // It changes no order here, but lets another repository that has all the words win.
         let coverage = 0.5 + 0.5 * whole / (whole + missing);
         let mut declares = vec![0f32; scores.len()];
         for (name, sureness) in &self.query.names {
-            self.each_file(DECLARED, &words::whole(name), |file, _| declares[file] = declares[file].max(*sureness))?;
+            self.each_file(DECLARED, &words::whole(name), |file, _| {
+                declares[file] = declares[file].max(*sureness)
+            })?;
         }
         let mut finalists: Vec<(FileId, f32)> = Vec::new();
         for (file, score) in scores.iter().enumerate().filter(|(_, score)| **score > 0.0) {
-            let mut score = score + w(12) * declares[file];
+            let mut score = score + FILE_DECLARES * declares[file];
             if name_shares[file] > 0.0 {
                 let head = &self.snapshot.file(file as FileId).head;
                 let share = (name_shares[file] / head.name_words.max(1) as f32).min(1.0);
-                score += w(13) * share * share * if head.is_front { w(24) } else { 1.0 };
+                score += WHOLE_FILE_NAME * share * share * if head.is_front { 0.5 } else { 1.0 };
             }
             finalists.push((file as FileId, score));
         }
@@ -111,24 +136,32 @@ impl Scorer<'_> {
         for ((file, of_file), chunks) in finalists.into_iter().zip(&mut by_chunk) {
             if declares[file as usize] > 0.0 {
                 for (score, chunk) in chunks.iter_mut().zip(self.snapshot.chunks(file)) {
-                    *score += w(17) * self.declares(chunk);
+                    *score += CHUNK_DECLARES * self.declares(chunk);
                 }
             }
-            for (score, likeness) in chunks.iter_mut().zip(self.likeness.iter().flat_map(|it| it.of_chunks(file))) {
-                *score += w(19) * likeness;
+            for (score, likeness) in
+                chunks.iter_mut().zip(self.likeness.iter().flat_map(|it| it.of_chunks(file)))
+            {
+                *score += BY_MEANING * likeness;
             }
             let best = chunks.iter().copied().enumerate();
-            let best = best.k_smallest_by(CHUNKS_PER_FILE, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-            // A file's later chunks give way to other files' first.
+            let best =
+                best.k_smallest_by(CHUNKS_PER_FILE, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
             let mut factor = coverage * self.prior(file) / 2.0;
             for (nth, (chunk, score)) in best.enumerate() {
                 if nth == 0 || score > 0.0 {
-                    ranked.push(Scored { file, chunk, score: (of_file + w(11) * score) * factor });
+                    ranked.push(Scored {
+                        file,
+                        chunk,
+                        score: (of_file + IN_CHUNK * score) * factor,
+                    });
                 }
-                factor *= w(21);
+                factor *= NEXT_CHUNK;
             }
         }
-        ranked.sort_by(|a, b| b.score.total_cmp(&a.score).then_with(|| path(a.file).cmp(path(b.file))));
+        ranked.sort_by(|a, b| {
+            b.score.total_cmp(&a.score).then_with(|| path(a.file).cmp(path(b.file)))
+        });
         Ok(ranked)
     }
 
@@ -142,12 +175,17 @@ impl Scorer<'_> {
             Role::Prose | Role::Configuration | Role::Example => 0.5,
             Role::Test => 0.45,
         };
-        by_role * (1.0 + w(22) * standing.centrality) * standing.length.max(0.01).powf(-w(25) * 0.1)
+        // A long file has a chunk that fits any query by chance.
+        by_role
+            * (1.0 + BY_CENTRALITY * standing.centrality)
+            * standing.length.max(0.01).powf(-0.03)
     }
 
     /// How well a chunk answers a question for a symbol by its name.
     fn declares(&self, chunk: &Chunk) -> f32 {
-        let (Some((qualified, kind)), Some(_)) = (&chunk.symbol, chunk.name_line) else { return 0.0 };
+        let (Some((qualified, kind)), Some(_)) = (&chunk.symbol, chunk.name_line) else {
+            return 0.0;
+        };
         let own = qualified.rsplit('.').next().unwrap_or(qualified);
         let fit = |(name, sureness): &(String, f32)| match () {
             () if name == own => *sureness,
@@ -164,11 +202,20 @@ impl Scorer<'_> {
     }
 
     /// Visits the files in view that have a term, with how often.
-    fn each_file(&self, field: Field, term: &str, mut visit: impl FnMut(usize, f32)) -> io::Result<()> {
+    fn each_file(
+        &self,
+        field: Field,
+        term: &str,
+        mut visit: impl FnMut(usize, f32),
+    ) -> io::Result<()> {
         let term = Term::from_field_text(field, term);
         for segment in &self.snapshot.segments {
             let index = segment.reader.inverted_index(field).map_err(io::Error::other)?;
-            let Some(mut blocks) = index.read_block_postings(&term, IndexRecordOption::WithFreqs)? else { continue };
+            let Some(mut blocks) =
+                index.read_block_postings(&term, IndexRecordOption::WithFreqs)?
+            else {
+                continue;
+            };
             while blocks.block_len() > 0 {
                 for (document, count) in blocks.docs().iter().zip(blocks.freqs()) {
                     let file = (segment.first + document) as usize;
@@ -190,14 +237,15 @@ impl Scorer<'_> {
         scores: &mut [f32],
         name_shares: &mut [f32],
     ) -> io::Result<Sought> {
-        let mut terms: Vec<(String, f32)> = concept.terms.iter().map(|it| (it.clone(), w(3))).collect();
+        let mut terms: Vec<(String, f32)> =
+            concept.terms.iter().map(|it| (it.clone(), BY_SYNONYM)).collect();
         terms[0].1 = 1.0;
         let full_terms = terms.len();
         // As `config` is to "configuration".
         let ends = (MIN_PREFIX..concept.word.len()).filter(|_| !concept.is_compound);
         for start in ends.filter_map(|end| concept.word.get(..end)) {
             if !terms.iter().any(|(it, _)| it == start) {
-                terms.push((start.into(), w(4)));
+                terms.push((start.into(), BY_PREFIX));
             }
         }
         let (mut touched, mut found) = (Vec::new(), Vec::new());
@@ -225,35 +273,51 @@ impl Scorer<'_> {
             found.extend(is_found.then_some((term, fit)));
         }
         // A file that has the word only in passing makes it a little less rare.
-        let spread: f32 = touched.iter().map(|it| saturate(counts[*it].text.max(1.0), w(23))).sum();
+        let spread: f32 =
+            touched.iter().map(|it| saturate(counts[*it].text.max(1.0), PASSING_MENTIONS)).sum();
         let rarity = ((self.view.count as f32 - spread + 0.5) / (spread + 0.5)).ln_1p();
-        let value = concept.weight * rarity.powf(w(20) * 2.0);
+        let value = concept.weight * rarity.powf(0.9);
         for &file in &touched {
             let it = std::mem::take(&mut counts[file]);
             let length = self.view.files[file].map_or(1.0, |it| it.length);
-            let norm = 1.0 - w(6) + w(6) * length;
+            let norm = 1.0 - FILE_B + FILE_B * length;
             scores[file] += value
-                * (saturate(it.text / norm, w(5))
-                    + w(8) * saturate(it.names / norm.sqrt(), w(7))
-                    + w(9) * it.file_name
-                    + w(10) * it.folders);
+                * (saturate(it.text / norm, FILE_K1)
+                    + IN_NAMES * saturate(it.names / norm.sqrt(), NAMES_K1)
+                    + IN_FILE_NAME * it.file_name
+                    + IN_FOLDERS * it.folders);
             name_shares[file] += it.file_name * concept.weight.floor();
         }
         Ok(Sought { terms: found, value })
     }
 
     /// For each of the files, which are in order, the score of each chunk.
-    fn score_chunks(&self, files: &[(FileId, f32)], sought: &[Sought], whole: f32) -> io::Result<Vec<Vec<f32>>> {
+    fn score_chunks(
+        &self,
+        files: &[(FileId, f32)],
+        sought: &[Sought],
+        whole: f32,
+    ) -> io::Result<Vec<Vec<f32>>> {
         let chunks = files.iter().map(|(file, _)| self.snapshot.chunks(*file)).collect_vec();
         let mut scores = chunks.iter().map(|it| vec![0f32; it.len()]).collect_vec();
         let (mut counts, mut touched, mut positions) = (scores.clone(), Vec::new(), Vec::new());
         for (concept, field) in sought.iter().cartesian_product([TEXT, NAMES]) {
-            for ((term, fit), segment) in concept.terms.iter().cartesian_product(&self.snapshot.segments) {
+            for ((term, fit), segment) in
+                concept.terms.iter().cartesian_product(&self.snapshot.segments)
+            {
                 let index = segment.reader.inverted_index(field).map_err(io::Error::other)?;
                 let term = Term::from_field_text(field, term);
-                let Some(mut postings) = index.read_postings(&term, IndexRecordOption::WithFreqsAndPositions)? else { continue };
+                let Some(mut postings) =
+                    index.read_postings(&term, IndexRecordOption::WithFreqsAndPositions)?
+                else {
+                    continue;
+                };
                 for (nth, (file, _)) in files.iter().enumerate() {
-                    let Some(document) = file.checked_sub(segment.first).filter(|it| *it < segment.reader.max_doc()) else { continue };
+                    let Some(document) =
+                        file.checked_sub(segment.first).filter(|it| *it < segment.reader.max_doc())
+                    else {
+                        continue;
+                    };
                     if postings.doc() <= document && postings.seek(document) == document {
                         postings.positions(&mut positions);
                         for chunk in positions.iter().map(|it| *it as usize) {
@@ -265,8 +329,13 @@ impl Scorer<'_> {
             }
             for (nth, chunk) in touched.drain(..) {
                 let count = std::mem::take(&mut counts[nth][chunk]);
-                let norm = 1.0 - w(15) + w(15) * chunks[nth][chunk].length as f32 / USUAL_CHUNK_BYTES;
-                let score = if field == TEXT { saturate(count / norm, w(14)) } else { w(16) * count.min(1.0) };
+                let norm =
+                    1.0 - CHUNK_B + CHUNK_B * chunks[nth][chunk].length as f32 / USUAL_CHUNK_BYTES;
+                let score = if field == TEXT {
+                    saturate(count / norm, CHUNK_K1)
+                } else {
+                    IN_CHUNK_NAME * count.min(1.0)
+                };
                 scores[nth][chunk] += concept.value / whole * score;
             }
         }

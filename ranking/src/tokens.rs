@@ -39,7 +39,12 @@ impl Tokenizer for CodeTokenizer {
                 terms.push((number, self.terms_of(identifier)));
             }
         }
-        CodeTokens { terms: terms.into_iter(), current: "", spelled: &self.spelled, token: &mut self.token }
+        CodeTokens {
+            terms: terms.into_iter(),
+            current: "",
+            spelled: &self.spelled,
+            token: &mut self.token,
+        }
     }
 }
 
@@ -76,7 +81,8 @@ impl TokenStream for CodeTokens<'_> {
                 return true;
             }
             let Some((chunk, (start, end))) = self.terms.next() else { return false };
-            (self.token.position, self.current) = (chunk as usize, &self.spelled[start as usize..end as usize]);
+            (self.token.position, self.current) =
+                (chunk as usize, &self.spelled[start as usize..end as usize]);
         }
     }
 
@@ -98,10 +104,12 @@ mod tests {
         let (mut random, mut tokenizer) = (fastrand::Rng::with_seed(1), CodeTokenizer::default());
         let pieces = ["get", "URL", "s", "_", "Is", "2", " ", "é", "路", "ing", "A", "İ"];
         for _ in 0..2000 {
-            let text: String = (0..random.usize(..8)).map(|_| pieces[random.usize(..pieces.len())]).collect();
+            let text: String =
+                (0..random.usize(..8)).map(|_| pieces[random.usize(..pieces.len())]).collect();
             let mut indexed = Vec::new();
             tokenizer.token_stream(&text).process(&mut |token| indexed.push(token.text.clone()));
-            let asked: Vec<_> = words::identifiers(&text).flat_map(|(_, it)| words::terms(it)).collect();
+            let asked: Vec<_> =
+                words::identifiers(&text).flat_map(|(_, it)| words::terms(it)).collect();
             assert_eq!(indexed, asked, "{text}");
         }
     }

@@ -13,7 +13,9 @@ pub(crate) fn identifiers(text: &str) -> impl Iterator<Item = (usize, &str)> {
     // The length of the character there, and whether it is part of a word.
     let class = move |at: usize| match bytes[at] {
         byte @ ..0x80 => (1, byte.is_ascii_alphanumeric() || byte == b'_'),
-        _ => text[at..].chars().next().map_or((1, false), |it| (it.len_utf8(), it.is_alphanumeric())),
+        _ => {
+            text[at..].chars().next().map_or((1, false), |it| (it.len_utf8(), it.is_alphanumeric()))
+        }
     };
     std::iter::from_fn(move || {
         while at < bytes.len() {
@@ -24,7 +26,9 @@ pub(crate) fn identifiers(text: &str) -> impl Iterator<Item = (usize, &str)> {
                 continue;
             }
             if length < 3 {
-                while at < bytes.len() && let (length @ ..3, true) = class(at) {
+                while at < bytes.len()
+                    && let (length @ ..3, true) = class(at)
+                {
                     at += length;
                 }
             }
@@ -44,7 +48,8 @@ pub(crate) fn parts(identifier: &str) -> impl Iterator<Item = &str> {
             let bytes = rest.as_bytes();
             let starts_word = |at: &usize| {
                 let after = &bytes[at + 1..];
-                let is_plural = after.first() == Some(&b's') && !after.get(1).is_some_and(u8::is_ascii_lowercase);
+                let is_plural = after.first() == Some(&b's')
+                    && !after.get(1).is_some_and(u8::is_ascii_lowercase);
                 bytes[*at].is_ascii_uppercase()
                     && (!bytes[at - 1].is_ascii_uppercase()
                         || (after.first().is_some_and(u8::is_ascii_lowercase) && !is_plural))

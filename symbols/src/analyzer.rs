@@ -217,7 +217,9 @@ impl Shared {
 
     /// Takes a file's text, or why it is not parsed.
     fn content_key(&self, language: &Language, text: Result<&str, &str>) -> u128 {
-        let seed = xxh3_64(format!("{} {} {}", self.options.build, language.name, text.is_ok()).as_bytes());
+        let seed = xxh3_64(
+            format!("{} {} {}", self.options.build, language.name, text.is_ok()).as_bytes(),
+        );
         xxh3_128_with_seed(text.unwrap_or_else(|problem| problem).as_bytes(), seed)
     }
 

@@ -34,7 +34,9 @@ impl Analyzer {
         let is_local = |index: u32| {
             facts.enclosing(index).skip(1).any(|it| facts.definition(it).kind.is_callable())
         };
-        let outer = (0..).zip(&facts.definitions).filter(|(index, it)| it.kind < Kind::Impl && !is_local(*index));
+        let outer = (0..)
+            .zip(&facts.definitions)
+            .filter(|(index, it)| it.kind < Kind::Impl && !is_local(*index));
         let declarations = outer.map(|(index, it)| Declaration {
             name: facts.name(index).into(),
             qualified_name: facts.qualified_name(index),
@@ -50,11 +52,19 @@ impl Analyzer {
     /// Pairs of a file and another that it uses. In a large root, they come from a sample of files.
     pub fn file_edges(&self) -> Vec<(Arc<str>, Arc<str>)> {
         let (project, scope, cancel) = (self.project(), Scope::default(), Cancel::default());
-        let graph = Graph { project: &project, root: self.root(), scope: &scope, cancel: &cancel, witness: None };
+        let graph = Graph {
+            project: &project,
+            root: self.root(),
+            scope: &scope,
+            cancel: &cancel,
+            witness: None,
+        };
         let files = project.files_starting("").collect_vec();
-        let sample = files.iter().copied().step_by(files.len().div_ceil(MAX_SAMPLE).max(1)).collect_vec();
+        let sample =
+            files.iter().copied().step_by(files.len().div_ceil(MAX_SAMPLE).max(1)).collect_vec();
         let pairs = graph.leaving_files(&sample, |links| {
-            let sure = links.iter().filter(|it| it.how != How::Ambiguous && it.file != it.target.file);
+            let sure =
+                links.iter().filter(|it| it.how != How::Ambiguous && it.file != it.target.file);
             sure.map(|link| (link.file, link.target.file)).unique().collect_vec()
         });
         let path = |file| Arc::clone(&project.file(file).path);

@@ -20,8 +20,8 @@ mod store;
 mod summary;
 
 pub use analyzer::{Analyzer, Options, read_source, says_it_is_generated};
-pub use declarations::Declaration;
 pub use ask::Neighbour;
+pub use declarations::Declaration;
 pub use evidence::{Evidence, Location, Lookup, Needs, Position, Query};
 pub use kinds::{EdgeKind, How, Kind};
 pub use language::{is_comment, language_names, language_of};

@@ -3,12 +3,11 @@
 
 use std::fs::{self, File, Permissions};
 use std::os::unix::fs::PermissionsExt;
-use std::path::{Path, PathBuf};
 use std::process::Child;
 
 use serde_json::Value;
 
-use crate::support::{Sandbox, wait_for};
+use crate::support::{Sandbox, ci_tools, wait_for};
 
 const QUESTION: &str = "Which function registers a route?";
 
@@ -19,8 +18,7 @@ struct Llama {
 
 impl Llama {
     fn start(flags: &[&str]) -> Llama {
-        let tools = std::env::var_os("TGREPD_CI_TOOLS").map(PathBuf::from);
-        let tools = tools.unwrap_or(Path::new(env!("CARGO_MANIFEST_DIR")).join("target/ci-tools"));
+        let tools = ci_tools();
         let sandbox = Sandbox::with(&[("router.py", "def register_route(path):\n    pass\n")]);
         let (log, key) = (sandbox.top.join("llama.log"), sandbox.top.join("key"));
         fs::write(&key, "right\n").unwrap();

@@ -14,6 +14,7 @@ mod language_servers;
 mod llama;
 mod pi;
 mod ripgrep;
+mod static_model;
 mod system;
 mod systemd;
 mod tgrep;

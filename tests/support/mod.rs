@@ -27,6 +27,12 @@ pub const TGREPD: &str = env!("CARGO_BIN_EXE_tgrepd");
 /// Only a failing test waits this long.
 pub const PATIENCE: Duration = Duration::from_secs(60);
 
+/// Where the scripts in `.ci` install things.
+pub fn ci_tools() -> PathBuf {
+    let usual = || Path::new(env!("CARGO_MANIFEST_DIR")).join("target/ci-tools");
+    std::env::var_os("TGREPD_CI_TOOLS").map_or_else(usual, PathBuf::from)
+}
+
 /// A home, a state folder and a Git repository. Dropping it stops its daemon.
 pub struct Sandbox {
     _folder: TempDir,

@@ -39,12 +39,25 @@ pub fn analyze(options: AnalyzerOptions) -> io::Result<()> {
     let saved = |name: &str| {
         let own = folder.join(format!("{ANALYZER_PREFIX}{name}"));
         let theirs = sibling_folders.iter().map(|it| it.join(format!("{ANALYZER_PREFIX}{name}")));
-        let theirs: Vec<_> = theirs.filter(|file| !own.exists() && file.exists()).take(MAX_SIBLINGS).collect();
+        let theirs: Vec<_> =
+            theirs.filter(|file| !own.exists() && file.exists()).take(MAX_SIBLINGS).collect();
         (own, theirs)
     };
     let ((store, sibling_stores), (vectors, sibling_vectors)) = (saved("pack"), saved("vectors"));
-    let analyzer = Analyzer::open(Options { root: root.clone(), store, sibling_stores, build: build.clone() })?;
-    let options = tgrepd_ranking::Options { root, folder: saved("ranking").0, build, vectors, sibling_vectors, models };
+    let analyzer = Analyzer::open(Options {
+        root: root.clone(),
+        store,
+        sibling_stores,
+        build: build.clone(),
+    })?;
+    let options = tgrepd_ranking::Options {
+        root,
+        folder: saved("ranking").0,
+        build,
+        vectors,
+        sibling_vectors,
+        models,
+    };
     let ranker = Ranker::new(options, analyzer.clone());
     thread::scope(|threads| {
         threads.spawn(|| {
@@ -56,7 +69,10 @@ pub fn analyze(options: AnalyzerOptions) -> io::Result<()> {
         });
         jobs::serve(|job, cancel, report_progress| match job {
             Job::Update(manifest) => {
-                let paths = manifest.entries.into_iter().filter_map(|(path, _)| String::from_utf8(path).ok());
+                let paths = manifest
+                    .entries
+                    .into_iter()
+                    .filter_map(|(path, _)| String::from_utf8(path).ok());
                 let paths: Vec<String> = paths.collect();
                 analyzer.update(manifest.is_full, paths.iter().cloned());
                 ranker.update(manifest.is_full, paths.into_iter());
@@ -80,10 +96,16 @@ pub fn analyze(options: AnalyzerOptions) -> io::Result<()> {
     })
 }
 
-fn await_build(wait: impl Fn(Duration) -> Option<Progress>, cancel: &Cancel, report_progress: &dyn Fn(u64, u64)) {
+fn await_build(
+    wait: impl Fn(Duration) -> Option<Progress>,
+    cancel: &Cancel,
+    report_progress: &dyn Fn(u64, u64),
+) {
     for _ in 0..BUILD_WAIT.as_millis() / PROGRESS_INTERVAL.as_millis() {
         match wait(PROGRESS_INTERVAL) {
-            Some(progress) if !cancel.is_cancelled() => report_progress(progress.done, progress.total),
+            Some(progress) if !cancel.is_cancelled() => {
+                report_progress(progress.done, progress.total)
+            }
             _ => break,
         }
     }

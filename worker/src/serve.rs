@@ -46,7 +46,9 @@ impl Worker {
         report_progress: &dyn Fn(u64, u64),
     ) -> Result<Answer, QueryError> {
         Ok(match job {
-            Job::Ping | Job::Cancel | Job::Update(_) | Job::Inquire(_) => Answer::Pong,
+            Job::Ping | Job::Cancel | Job::Update(_) | Job::Inquire(_) | Job::Rank(_) => {
+                Answer::Pong
+            }
             Job::Status => Answer::Status(self.tree.status()),
             Job::Index { rebuild } => self.index(rebuild, cancel, report_progress),
             Job::Page(scope, request) => {

@@ -77,7 +77,11 @@ impl Supervised<Analyzer> {
         }
     }
 
-    pub(crate) async fn rank(&self, request: &Request, on_progress: impl Fn(u64, u64)) -> io::Result<Ranked> {
+    pub(crate) async fn rank(
+        &self,
+        request: &Request,
+        on_progress: impl Fn(u64, u64),
+    ) -> io::Result<Ranked> {
         match self.insist(|| Job::Rank(Box::new(request.clone())), on_progress).await? {
             Answer::Ranked(ranked) => Ok(*ranked),
             _ => Err(io::Error::other("it gave the wrong kind of answer")),
@@ -85,7 +89,11 @@ impl Supervised<Analyzer> {
     }
 
     /// Asks its successor if it ends.
-    async fn insist(&self, job: impl Fn() -> Job, on_progress: impl Fn(u64, u64)) -> io::Result<Answer> {
+    async fn insist(
+        &self,
+        job: impl Fn() -> Job,
+        on_progress: impl Fn(u64, u64),
+    ) -> io::Result<Answer> {
         let mut failure = io::Error::other("it does not start");
         for _ in 0..ATTEMPTS {
             let mut states = self.state();
@@ -106,7 +114,12 @@ impl Supervised<Analyzer> {
 
     /// Most often nothing has changed. So the job is sent while the worker is asked, and only sent
     /// again if something has.
-    async fn ask(&self, analyzer: &AnalyzerLink, job: impl Fn() -> Job, on_progress: impl Fn(u64, u64)) -> io::Result<Answer> {
+    async fn ask(
+        &self,
+        analyzer: &AnalyzerLink,
+        job: impl Fn() -> Job,
+        on_progress: impl Fn(u64, u64),
+    ) -> io::Result<Answer> {
         let mut told = analyzer.told.lock().await;
         let early = told.map(|_| analyzer.link.send(job())).transpose()?;
         let changes = self.program().worker.changes_since(*told).await?;

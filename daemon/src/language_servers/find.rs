@@ -6,7 +6,8 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::known::Server;
+use super::known::{Flavor, Server};
+use super::rust_analyzer::is_orphaned_stub;
 use crate::children::output_of;
 
 /// A stub may become the real thing with no change to its own file.
@@ -50,6 +51,9 @@ impl Finder {
 
     async fn is_genuine(&self, server: &Server, program: &Path) -> bool {
         let Some(proof) = server.proof else { return true };
+        if server.flavor == Flavor::RustAnalyzer && is_orphaned_stub(program) {
+            return false;
+        }
         let known = self.0.lock().get(program).copied();
         if let Some((_, holds)) =
             known.filter(|(then, holds)| *holds || then.elapsed() < DISPROOF_LIFETIME)

@@ -31,3 +31,11 @@ pub(super) async fn prepare(folder: &Path) -> Option<PathBuf> {
     }
     Some(links).filter(|links| links.join("core").is_dir())
 }
+
+/// Whether a program is one of rustup's stubs, in a home that rustup would first write to.
+pub(super) fn is_orphaned_stub(program: &Path) -> bool {
+    let rustup = program.with_file_name("rustup").with_extension(std::env::consts::EXE_EXTENSION);
+    rustup.exists()
+        && std::env::var_os("RUSTUP_HOME").is_none()
+        && !std::env::home_dir().is_some_and(|home| home.join(".rustup").exists())
+}

@@ -102,14 +102,17 @@ struct Part {
 impl Part {
     /// Tells apart the same chunk of the same path in two repositories.
     fn salt(&self) -> u32 {
-        self.alias.as_ref().map_or(0, |alias| xxhash_rust::xxh3::xxh3_64(alias.as_bytes()) as u32 >> 8)
+        self.alias
+            .as_ref()
+            .map_or(0, |alias| xxhash_rust::xxh3::xxh3_64(alias.as_bytes()) as u32 >> 8)
     }
 }
 
 impl Definition for SearchCode {
     const NAME: &'static str = "search_code";
     const SET: &'static str = "search";
-    const DESCRIPTION: &'static str = "Ranked search in plain words, for when you do not know the name or text.";
+    const DESCRIPTION: &'static str =
+        "Ranked search in plain words, for when you do not know the name or text.";
     const IS_READ_ONLY: bool = true;
     type Structured = Results;
 
@@ -118,9 +121,11 @@ impl Definition for SearchCode {
             return Err("give either path or repos".into());
         }
         let sketch = self.hyde_snippet_hint.as_ref().map(|it| it.len().max(1));
-        check_text("query", &self.query)
-            .and(check_range("k", self.k, MAX_PAGE))
-            .and(check_range("the length of hydeSnippetHint", sketch, MAX_SKETCH_BYTES))
+        check_text("query", &self.query).and(check_range("k", self.k, MAX_PAGE)).and(check_range(
+            "the length of hydeSnippetHint",
+            sketch,
+            MAX_SKETCH_BYTES,
+        ))
     }
 
     async fn run(self, call: &Call) -> Result<Output, Failure> {
@@ -197,7 +202,10 @@ async fn search(
     mut warnings: Vec<String>,
 ) -> Result<Output, Failure> {
     let places = parts.iter().map(|it| it.place.as_ref().ok().map(|it| &it.target.path));
-    let searched = format!("{:?}", (&request.query, request.intent, &request.sketch, places.collect::<Vec<_>>()));
+    let searched = format!(
+        "{:?}",
+        (&request.query, request.intent, &request.sketch, places.collect::<Vec<_>>())
+    );
     let (fingerprint, wanted) = (xxhash_rust::xxh3::xxh3_64(searched.as_bytes()), request.limit);
     let (mut seen, offset): (Vec<u8>, usize) = match start {
         Some(Start::Cursor(text)) if !text.is_empty() => (cursor::decode(&text, fingerprint)?, 0),
@@ -213,14 +221,24 @@ async fn search(
     if let Some(Err(failure)) = answers.first().filter(|_| answers.iter().all(Result::is_err)) {
         return Err(failure.clone());
     }
-    let (mut rows, mut total, mut building, mut embedding) = (Vec::new(), request.seen.len(), None, None);
+    let (mut rows, mut total, mut building, mut embedding) =
+        (Vec::new(), request.seen.len(), None, None);
     for (part, answer) in parts.iter().zip(answers) {
-        let named = |what: String| part.alias.as_ref().map_or(what.clone(), |it| format!("{it}: {what}"));
-        let Ok(ranked) = answer.map_err(|it| warnings.push(named(format!("not searched: {it}")))) else { continue };
+        let named =
+            |what: String| part.alias.as_ref().map_or(what.clone(), |it| format!("{it}: {what}"));
+        let Ok(ranked) = answer.map_err(|it| warnings.push(named(format!("not searched: {it}"))))
+        else {
+            continue;
+        };
         warnings.extend(ranked.notes.into_iter().map(named));
         (building, embedding) = (sum(building, ranked.building), sum(embedding, ranked.embedding));
         total += ranked.total;
-        rows.extend(ranked.hits.into_iter().map(|hit| (hit.identity ^ part.salt(), Row::of(hit, part, ranked.is_hybrid))));
+        rows.extend(
+            ranked
+                .hits
+                .into_iter()
+                .map(|hit| (hit.identity ^ part.salt(), Row::of(hit, part, ranked.is_hybrid))),
+        );
     }
     if !request.widens {
         rows.sort_by(|(_, a), (_, b)| b.score.total_cmp(&a.score));
@@ -242,7 +260,10 @@ async fn search(
         seen.extend(&identity.to_le_bytes()[..IDENTITY_BYTES]);
         results.extend((nth >= offset).then_some(row));
     }
-    warnings.extend(embedding.map(|Progress { done, total }| format!("{done} of {total} files are embedded so far")));
+    warnings
+        .extend(embedding.map(|Progress { done, total }| {
+            format!("{done} of {total} files are embedded so far")
+        }));
     warnings.iter_mut().for_each(|warning| *warning = printable(warning).into());
     warnings.iter().for_each(|warning| page.push_line(&format!("Warning: {warning}")));
     let has_more = !request.widens && seen.len() / IDENTITY_BYTES < total;
@@ -251,16 +272,31 @@ async fn search(
         page.push_line(&format!("For more, repeat the call with cursor \"{cursor}\"."));
     }
     let root = place.map(|it| it.shown_root.to_string_lossy().into_owned());
-    Output::new(page.text, &Results { root, results, total_available: total, next_cursor, building, embedding, warnings })
+    Output::new(
+        page.text,
+        &Results {
+            root,
+            results,
+            total_available: total,
+            next_cursor,
+            building,
+            embedding,
+            warnings,
+        },
+    )
 }
 
 fn sum(one: Option<Progress>, other: Option<Progress>) -> Option<Progress> {
-    one.into_iter().chain(other).reduce(|a, b| Progress { done: a.done + b.done, total: a.total + b.total })
+    one.into_iter()
+        .chain(other)
+        .reduce(|a, b| Progress { done: a.done + b.done, total: a.total + b.total })
 }
 
 impl Row {
     fn of(hit: Hit, part: &Part, is_hybrid: bool) -> Row {
-        let Hit { path, symbol, kind, start_line, end_line, score, body, body_line, tie: via, .. } = hit;
+        let Hit {
+            path, symbol, kind, start_line, end_line, score, body, body_line, tie: via, ..
+        } = hit;
         let source = match (&via, is_hybrid) {
             (Some(_), _) => "graph",
             (None, true) => "hybrid",
@@ -268,7 +304,20 @@ impl Row {
         };
         let (repo, language) = (part.alias.clone(), language_of(&path));
         let score = (f64::from(score) * part.weight * 10_000.0).round() / 10_000.0;
-        Row { repo, path, symbol, kind, language, start_line, end_line, score, source, via, body, body_line }
+        Row {
+            repo,
+            path,
+            symbol,
+            kind,
+            language,
+            start_line,
+            end_line,
+            score,
+            source,
+            via,
+            body,
+            body_line,
+        }
     }
 
     fn text(&self) -> String {
@@ -278,7 +327,8 @@ impl Row {
         let _ = self.symbol.as_ref().map(|symbol| write!(text, " {}", printable(symbol)));
         let _ = write!(text, " ({:.2})", self.score);
         let _ = self.via.as_ref().map(|via| write!(text, ", {}", printable(via)));
-        let lines = (self.body_line..).zip(self.body.lines()).filter(|(_, it)| !it.trim().is_empty());
+        let lines =
+            (self.body_line..).zip(self.body.lines()).filter(|(_, it)| !it.trim().is_empty());
         for (number, line) in lines.take(BODY_LINES) {
             let _ = write!(text, "\n{number}:{line}");
         }

@@ -75,9 +75,13 @@ fn content_id(head: &Head) -> u64 {
     xxh3_64_with_seed(head.path.as_bytes(), head.key)
 }
 
-fn embeddable<'a>(snapshot: &'a Snapshot, view: &'a View) -> impl Iterator<Item = (FileId, &'a Head)> {
+fn embeddable<'a>(
+    snapshot: &'a Snapshot,
+    view: &'a View,
+) -> impl Iterator<Item = (FileId, &'a Head)> {
     let files = snapshot.files().map(|(id, file)| (id, &file.head));
-    files.filter(|(id, head)| view.files[*id as usize].is_some() && head.role != Role::Configuration)
+    files
+        .filter(|(id, head)| view.files[*id as usize].is_some() && head.role != Role::Configuration)
 }
 
 fn choice_of(source: &EmbeddingSource) -> Choice {
@@ -112,20 +116,28 @@ impl Semantic {
             let model = state.model.clone();
             let done = model.as_ref().map_or(0, |model| {
                 let embedded = model.embedded.read();
-                embeddable(snapshot, view).filter(|(_, it)| embedded.files.contains_key(&content_id(it))).count()
+                embeddable(snapshot, view)
+                    .filter(|(_, it)| embedded.files.contains_key(&content_id(it)))
+                    .count()
             });
             let is_whole = model.is_some() && done == total;
-            if !is_whole && state.round.is_none() && !std::mem::replace(&mut has_started_one, true) {
+            if !is_whole && state.round.is_none() && !std::mem::replace(&mut has_started_one, true)
+            {
                 state.round = Some(Instant::now());
-                let (this, snapshot, view) = (Arc::clone(self), Arc::clone(snapshot), Arc::clone(view));
+                let (this, snapshot, view) =
+                    (Arc::clone(self), Arc::clone(snapshot), Arc::clone(view));
                 thread::spawn(move || this.run_round(&snapshot, &view));
             }
             let deadline = state.round.map(|began| began + ROUND_WAIT);
             match deadline.filter(|it| !is_whole && *it > Instant::now()) {
                 Some(deadline) => _ = self.changed.wait_until(&mut state, deadline),
                 None => {
-                    let progress = (!is_whole).then_some(Progress { done: done as u64, total: total as u64 });
-                    return Ok((model.filter(|_| (total - done) * TOLERATED_GAP <= total), progress));
+                    let progress =
+                        (!is_whole).then_some(Progress { done: done as u64, total: total as u64 });
+                    return Ok((
+                        model.filter(|_| (total - done) * TOLERATED_GAP <= total),
+                        progress,
+                    ));
                 }
             }
         }
@@ -139,7 +151,8 @@ impl Semantic {
         };
         let is_current = || self.state.lock().choice.as_ref() == Some(&choice);
         let outcome = model.map_or_else(|| self.open(&choice), Ok);
-        let outcome = outcome.and_then(|model| model.embed(&self.places, snapshot, view, &is_current));
+        let outcome =
+            outcome.and_then(|model| model.embed(&self.places, snapshot, view, &is_current));
         if let (Err(error), true) = (outcome, is_current()) {
             self.note(error);
         }
@@ -173,31 +186,52 @@ fn changed_shape() -> ProviderError {
 }
 
 impl Model {
-    fn embed(&self, places: &Places, snapshot: &Snapshot, view: &View, goes_on: &dyn Fn() -> bool) -> Result<(), ProviderError> {
-        let is_missing = |(_, head): &(FileId, &Head)| !self.embedded.read().files.contains_key(&content_id(head));
+    fn embed(
+        &self,
+        places: &Places,
+        snapshot: &Snapshot,
+        view: &View,
+        goes_on: &dyn Fn() -> bool,
+    ) -> Result<(), ProviderError> {
+        let is_missing = |(_, head): &(FileId, &Head)| {
+            !self.embedded.read().files.contains_key(&content_id(head))
+        };
         let mut files = embeddable(snapshot, view).filter(is_missing).peekable();
         while files.peek().is_some() && goes_on() {
             let (mut batch, mut texts) = (Vec::new(), FxHashMap::default());
-            while texts.len() < self.embedder.batch_size() && batch.len() < 1000 && let Some((id, head)) = files.next() {
+            while texts.len() < self.embedder.batch_size()
+                && batch.len() < 1000
+                && let Some((id, head)) = files.next()
+            {
                 // If it has changed, it is in the next snapshot.
                 let text = read_source(&places.root, &head.path).and_then(Result::ok);
-                let Some(text) = text.filter(|it| [head.key, !head.key].contains(&xxh3_64(it.as_bytes()))) else { continue };
+                let Some(text) =
+                    text.filter(|it| [head.key, !head.key].contains(&xxh3_64(it.as_bytes())))
+                else {
+                    continue;
+                };
                 let (embedded, mut hashes) = (self.embedded.read(), Vec::new());
                 for chunk in snapshot.chunks(id) {
                     let symbol = chunk.symbol.as_ref().map_or("", |(name, _)| name);
-                    let text = format!("{} {symbol}\n{}", role::split(&head.path).1, chunk.text_in(&text).trim());
+                    let text = format!(
+                        "{} {symbol}\n{}",
+                        role::split(&head.path).1,
+                        chunk.text_in(&text).trim()
+                    );
                     let hash = *hashes.push_mut(xxh3_64(text.as_bytes()));
                     texts.extend(embedded.vectors.row_of(hash).is_none().then_some((hash, text)));
                 }
                 batch.push((content_id(head), hashes));
             }
-            let vectors = self.embedder.embed_documents(&texts.values().map(String::as_str).collect_vec())?;
+            let vectors =
+                self.embedder.embed_documents(&texts.values().map(String::as_str).collect_vec())?;
             let mut embedded = self.embedded.write();
             for (hash, vector) in texts.keys().zip(vectors) {
                 embedded.vectors.add(*hash, &Vector::of(&vector)).ok_or_else(changed_shape)?;
             }
             for (id, hashes) in batch {
-                let rows = hashes.iter().filter_map(|hash| embedded.vectors.row_of(*hash)).collect();
+                let rows =
+                    hashes.iter().filter_map(|hash| embedded.vectors.row_of(*hash)).collect();
                 embedded.files.insert(id, rows);
             }
             if let Err(error) = embedded.vectors.save() {
@@ -212,7 +246,9 @@ impl Model {
     fn tidy(&self, snapshot: &Snapshot) {
         let Embedded { vectors, files } = &mut *self.embedded.write();
         let heads = snapshot.files().map(|(_, file)| &file.head).collect_vec();
-        let is_bloated = vectors.len() > heads.iter().map(|it| it.bytes as usize / SMALL_CHUNK_BYTES + 2).sum::<usize>() + 10_000;
+        let is_bloated = vectors.len()
+            > heads.iter().map(|it| it.bytes as usize / SMALL_CHUNK_BYTES + 2).sum::<usize>()
+                + 10_000;
         if is_bloated || files.len() > 2 * heads.len() + 100 {
             *files = heads.iter().filter_map(|it| files.remove_entry(&content_id(it))).collect();
         }
@@ -222,7 +258,12 @@ impl Model {
         }
     }
 
-    pub(crate) fn compare<'a>(&'a self, query: &str, snapshot: &'a Snapshot, view: &View) -> Result<Likeness<'a>, ProviderError> {
+    pub(crate) fn compare<'a>(
+        &'a self,
+        query: &str,
+        snapshot: &'a Snapshot,
+        view: &View,
+    ) -> Result<Likeness<'a>, ProviderError> {
         let known = self.last_query.lock().clone().filter(|(last, _)| last == query);
         let vector = match known {
             Some((_, vector)) => vector,
@@ -236,7 +277,8 @@ impl Model {
             let rows = shared.files.get(&content_id(head))?.iter();
             Some((*id, rows.map(|row| shared.vectors.similarity(*row, &vector)).reduce(f32::max)?))
         };
-        let best: Vec<(FileId, f32)> = files.par_iter().with_min_len(500).filter_map(best).collect();
+        let best: Vec<(FileId, f32)> =
+            files.par_iter().with_min_len(500).filter_map(best).collect();
         // Models differ in the range that they use.
         let usual = best.iter().map(|(_, it)| it).sum::<f32>() / best.len() as f32;
         let range = best.iter().fold(0.05, |range, (_, it)| (it - usual).max(range));
@@ -265,6 +307,8 @@ impl Likeness<'_> {
 
     pub(crate) fn of_chunks(&self, file: FileId) -> impl Iterator<Item = f32> {
         let rows = self.embedded.files.get(&content_id(&self.snapshot.file(file).head));
-        rows.into_iter().flatten().map(|row| self.scaled(self.embedded.vectors.similarity(*row, &self.vector)))
+        rows.into_iter()
+            .flatten()
+            .map(|row| self.scaled(self.embedded.vectors.similarity(*row, &self.vector)))
     }
 }

@@ -42,7 +42,8 @@ impl Vectors {
     /// With no vectors of its own, it starts from the first sibling that has some.
     pub(super) fn open(path: &Path, siblings: &[PathBuf], model: u64) -> Vectors {
         let (values, scales, rows, unsaved) = Default::default();
-        let mut vectors = Vectors { path: path.into(), model, dimensions: 0, values, scales, rows, unsaved };
+        let mut vectors =
+            Vectors { path: path.into(), model, dimensions: 0, values, scales, rows, unsaved };
         let length = vectors.read(path);
         // What follows a damaged record would never be read.
         let _ = File::options().write(true).open(path).and_then(|file| file.set_len(length));
@@ -53,15 +54,21 @@ impl Vectors {
 
     /// Returns how many bytes were sound.
     fn read(&mut self, path: &Path) -> u64 {
-        let (Ok(mut file), mut length) = (File::open(path).map(BufReader::new), 0) else { return 0 };
+        let (Ok(mut file), mut length) = (File::open(path).map(BufReader::new), 0) else {
+            return 0;
+        };
         let mut record = vec![0; HEADER];
         while file.read_exact(&mut record[..HEADER]).is_ok() {
-            record.resize(HEADER + usize::from(u16::from_le_bytes([record[12], record[13]])) + CHECKSUM, 0);
+            record.resize(
+                HEADER + usize::from(u16::from_le_bytes([record[12], record[13]])) + CHECKSUM,
+                0,
+            );
             let is_whole = file.read_exact(&mut record[HEADER..]).is_ok();
             let (body, checksum) = record.split_at(record.len() - CHECKSUM);
             let hash = u64::from_le_bytes(body[..8].try_into().expect("eight bytes"));
             let scale = f32::from_le_bytes(body[8..12].try_into().expect("four bytes"));
-            let vector = Vector { values: body[HEADER..].iter().map(|it| *it as i8).collect(), scale };
+            let vector =
+                Vector { values: body[HEADER..].iter().map(|it| *it as i8).collect(), scale };
             if !is_whole || checksum != self.checksum(body) || self.add(hash, &vector).is_none() {
                 break;
             }
@@ -90,7 +97,8 @@ impl Vectors {
     }
 
     pub(super) fn fits(&self, vector: &Vector) -> bool {
-        (self.is_empty() || vector.values.len() == self.dimensions) && vector.values.len() <= u16::MAX.into()
+        (self.is_empty() || vector.values.len() == self.dimensions)
+            && vector.values.len() <= u16::MAX.into()
     }
 
     /// `None` if it has another number of dimensions than the others.
@@ -118,9 +126,11 @@ impl Vectors {
     pub(super) fn keep_only<'a>(&mut self, live: impl Iterator<Item = &'a mut Row>) {
         let _ = fs::remove_file(&self.path);
         let old = std::mem::replace(self, Vectors::open(&self.path.clone(), &[], self.model));
-        let hashes: FxHashMap<Row, u64> = old.rows.iter().map(|(hash, row)| (*row, *hash)).collect();
+        let hashes: FxHashMap<Row, u64> =
+            old.rows.iter().map(|(hash, row)| (*row, *hash)).collect();
         for row in live {
-            let vector = || Vector { values: old.values(*row).to_vec(), scale: old.scales[*row as usize] };
+            let vector =
+                || Vector { values: old.values(*row).to_vec(), scale: old.scales[*row as usize] };
             let hash = hashes.get(row).copied().unwrap_or_default();
             *row = self.row_of(hash).or_else(|| self.add(hash, &vector())).expect("they all fit");
         }
@@ -132,7 +142,8 @@ impl Vectors {
 
     /// The cosine.
     pub(super) fn similarity(&self, row: Row, other: &Vector) -> f32 {
-        let products = self.values(row).iter().zip(&other.values).map(|(a, b)| i32::from(*a) * i32::from(*b));
+        let products =
+            self.values(row).iter().zip(&other.values).map(|(a, b)| i32::from(*a) * i32::from(*b));
         products.sum::<i32>() as f32 * self.scales[row as usize] * other.scale
     }
 }

@@ -104,7 +104,10 @@ impl Call {
             shown: as_prefix(folder, &place.shown_root),
             excludes: place.excludes.clone(),
         };
-        Ok((self.daemon.open_root(serving).ok_or_else(|| unavailable("the daemon is stopping"))?, scope))
+        Ok((
+            self.daemon.open_root(serving).ok_or_else(|| unavailable("the daemon is stopping"))?,
+            scope,
+        ))
     }
 
     async fn inquire(
