@@ -146,6 +146,24 @@ fn the_model_reads_only_the_folder_that_was_asked_about() {
 }
 
 #[test]
+fn the_model_cannot_read_an_ignored_file_by_its_name() {
+    let calls = [
+        ("get_source", r#"{"filePath": ".env"}"#),
+        ("tgrep_search", r#"{"pattern": ".", "path": "keys"}"#),
+        ("get_source", r#"{"path": "keys", "filePath": "a.py"}"#),
+        ("get_source", r#"{"filePath": ".gitignore"}"#),
+    ];
+    let (sandbox, provider) = start([Response::calls(&calls), Response::says("No.")]);
+    sandbox.write(".gitignore", ".env\nkeys/\n");
+    [".env", "keys/a.py"].iter().for_each(|path| sandbox.write(path, "hunter2\n"));
+    ask(&sandbox);
+    let last = provider.requests().pop().unwrap();
+    let refused: Vec<_> = last.said_by("tool").iter().map(|it| it.contains("is ignored")).collect();
+    assert_eq!(refused, [true, true, true, false]);
+    assert!(!last.body.to_string().contains("hunter2"));
+}
+
+#[test]
 fn a_model_that_never_stops_calling_is_made_to_answer() {
     let (sandbox, _) = start([]);
     let provider = Provider::start(|request| match request.body["tools"] {

@@ -110,5 +110,5 @@ fn a_query_that_cannot_be_embedded_is_ranked_by_keywords() {
     provider.queue([Response::json(200, json!({"data": [{"index": 0, "embedding": [1.0]}]}))]);
     let reply = mcp.succeed("search_code", json!({"query": "sharpen"}));
     assert_eq!(rows(&reply), ["tools.py sharpen_axe"]);
-    assert_mentions(&reply["warnings"], "another length");
+    assert_mentions(&reply["warnings"], "wrong shape");
 }

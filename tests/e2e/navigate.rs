@@ -44,7 +44,10 @@ def guess(thing):
 ";
 
 fn sample() -> Sandbox {
-    Sandbox::with(&[("store.py", STORE), ("app/main.py", APP)])
+    let sandbox = Sandbox::with(&[("store.py", STORE), ("app/main.py", APP)]);
+    // Where it is installed, a first answer would mention `tgrepd trust`.
+    sandbox.configure("[language_servers.pyright]\nenabled = false\n");
+    sandbox
 }
 
 fn navigator(sandbox: &Sandbox) -> Mcp {

@@ -34,9 +34,16 @@ fn the_handshake_gives_instructions_and_tools_and_indexes_nothing() {
 
     let tools = mcp.request("tools/list", json!({}))["result"]["tools"].take();
     let names: Vec<&Value> = tools.as_array().unwrap().iter().map(|tool| &tool["name"]).collect();
-    let search_set =
-        ["tgrep_search", "tgrep_index", "tgrep_status", "list_files", "get_source", "batch"];
-    assert_eq!(json!(names[..6]), json!(search_set));
+    let search_set = [
+        "tgrep_search",
+        "tgrep_index",
+        "tgrep_status",
+        "list_files",
+        "get_source",
+        "search_code",
+        "batch",
+    ];
+    assert_eq!(json!(names[..7]), json!(search_set));
     let schema = &tools[0]["inputSchema"];
     assert_eq!(
         (&schema["required"], &schema["additionalProperties"]),
