@@ -19,6 +19,7 @@ fn main() {
         "setup",
         "shell",
         "symbols",
+        "web",
         "worker",
     ] {
         println!("cargo::rerun-if-changed={source}");

@@ -107,6 +107,8 @@ enum Command {
     },
     /// Serve MCP and the tools over HTTP on 127.0.0.1, and print the URL and the token
     Http(client::http::Options),
+    /// Open the dashboard, search and code atlas in a browser
+    Web(client::web::Options),
     /// Print the end of the daemon's log
     Logs {
         #[arg(short = 'n', long, default_value_t = 50)]
@@ -286,6 +288,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Status { json, watch: false, .. } => client::status(&client, json)?,
         Command::Status { json, watch: true, .. } => client::watch_status(&client, json)?,
         Command::Http(options) => client::http::run(&client, &options)?,
+        Command::Web(options) => client::web::run(&client, &options)?,
         Command::Logs { lines, follow } => client::logs(&client.install.home, lines, follow)?,
         Command::Setup(command) => return tgrepd_setup::run(&client, command, PLUGIN_FILES),
         Command::Doctor => {

@@ -19,6 +19,7 @@ mod shim;
 mod socket;
 mod status;
 mod usage;
+pub mod web;
 
 pub use call::{call, index};
 pub use connect::{Client, Streams};

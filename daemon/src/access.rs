@@ -71,8 +71,8 @@ impl Access {
             (AllowedRoots::Listed(roots), _) => {
                 Reach::Roots { roots: roots.iter().map(real).collect(), with_worktrees: false }
             }
-            // The command line is the owner at a keyboard.
-            (AllowedRoots::Anywhere, _) | (_, Dialect::Cli) => Reach::Anywhere,
+            // The command line and the browser are the owner at a keyboard.
+            (AllowedRoots::Anywhere, _) | (_, Dialect::Cli | Dialect::Web) => Reach::Anywhere,
             (AllowedRoots::Unknown(why), _) => Reach::Nowhere { because: why.clone() },
             (AllowedRoots::Unset, _) => {
                 let roots = workspace.iter().map(real).chain([default_root.clone()]).collect();

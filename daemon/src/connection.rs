@@ -58,7 +58,7 @@ pub(crate) async fn serve(
     }
     match session.hello.dialect {
         Dialect::Cli => drop(cli::serve(&daemon, &session, input, output).await),
-        Dialect::Mcp | Dialect::Http => {
+        Dialect::Mcp | Dialect::Http | Dialect::Web => {
             mcp::serve(Arc::clone(&daemon), Arc::clone(&session), input, output).await
         }
     }

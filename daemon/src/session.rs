@@ -32,6 +32,7 @@ impl Session {
             Dialect::Cli => "cli",
             Dialect::Mcp => "mcp",
             Dialect::Http => "http",
+            Dialect::Web => "browser",
         };
         Session {
             id,
@@ -52,7 +53,8 @@ impl Session {
     }
 
     pub(crate) fn offers(&self, tool: &Tool) -> bool {
-        self.hello.dialect == Dialect::Cli || tool.is_in(&self.hello.mcp.tool_sets)
+        matches!(self.hello.dialect, Dialect::Cli | Dialect::Web)
+            || tool.is_in(&self.hello.mcp.tool_sets)
     }
 
     /// Commands come and go, so together they count as one client. So do HTTP requests.
@@ -60,7 +62,7 @@ impl Session {
         match self.hello.dialect {
             Dialect::Cli => Party::CommandLine,
             Dialect::Http => Party::Http,
-            Dialect::Mcp => Party::Client(self.id),
+            Dialect::Mcp | Dialect::Web => Party::Client(self.id),
         }
     }
 }

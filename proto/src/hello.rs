@@ -87,6 +87,9 @@ pub enum Dialect {
     /// Never over the socket: the daemon gives it to those who hold the HTTP token.
     #[serde(skip_deserializing)]
     Http,
+    /// The same, for a browser that is signed in.
+    #[serde(skip_deserializing)]
+    Web,
 }
 
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]

@@ -14,6 +14,7 @@ pub mod status;
 mod text;
 pub mod usage;
 pub mod user;
+mod web;
 
 pub use ask::AskEvent;
 pub use error::{ErrorCode, Failure};
@@ -24,3 +25,4 @@ pub use home::{Home, make_private_folder};
 pub use http::Endpoint;
 pub use message::{Reply, Request, ToolReply};
 pub use text::{printable, printable_lines};
+pub use web::Pass;

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::Path;
 
-use tantivy::indexer::IndexWriterOptions;
+use tantivy::indexer::{IndexWriterOptions, LogMergePolicy};
 use tantivy::schema::{
     Field, IndexRecordOption, STORED, STRING, Schema, TextFieldIndexing, TextOptions,
 };
@@ -22,6 +22,7 @@ use crate::words;
 const CODE: &str = "code";
 const WHOLE: &str = "whole";
 const BUILD_FILE: &str = "build";
+const MAX_MERGED_FILES: usize = 500;
 const SMALL_BUDGET: usize = 15_000_000;
 const LARGE_BUDGET: usize = 100_000_000;
 
@@ -101,7 +102,13 @@ impl Index {
             .num_worker_threads(cores.min(4).min(files / 8 + 1))
             .num_merge_threads(1)
             .memory_budget_per_thread(if files > 1000 { LARGE_BUDGET } else { SMALL_BUDGET });
-        self.0.writer_with_options(options.build()).map(Writer)
+        let (writer, mut policy) =
+            (self.0.writer_with_options(options.build())?, LogMergePolicy::default());
+        // The search after an edit would wait seconds for a merge of large segments.
+        policy.set_max_docs_before_merge(MAX_MERGED_FILES);
+        policy.set_del_docs_ratio_before_merge(0.5);
+        writer.set_merge_policy(Box::new(policy));
+        Ok(Writer(writer))
     }
 }
 

@@ -5,7 +5,6 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
-use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tgrepd_symbols::{Analyzer, language_of, read_source};
 use xxhash_rust::xxh3::xxh3_64;
@@ -19,8 +18,8 @@ use crate::role::Role;
 /// An index of fewer files is built about as quickly as a saved one is checked, and has no
 /// disk to wait for after an edit.
 const WORTH_SAVING: usize = 3000;
-/// A long build can be searched after each so many files.
-const FILES_PER_COMMIT: usize = 20_000;
+/// A long build can be searched after each so many files, and holds no more of them in memory.
+const FILES_PER_COMMIT: usize = 6000;
 /// A configuration file that is larger holds data.
 const MAX_DATA_BYTES: usize = 64 << 10;
 /// After so many files, there is memory worth giving back.
@@ -84,7 +83,7 @@ impl<'a> Keeper<'a> {
         let batches = files.len().div_ceil(FILES_PER_COMMIT).max(1);
         for nth in 0..batches {
             let batch = files.chunks(FILES_PER_COMMIT).nth(nth).unwrap_or_default();
-            let keys = batch.par_iter().map(|file| self.index_file(&writer, *file));
+            let keys = batch.iter().map(|file| self.index_file(&writer, *file));
             for ((path, _), key) in batch.iter().zip(keys.collect::<tantivy::Result<Vec<_>>>()?) {
                 match key {
                     Some(key) => self.keys.insert((*path).into(), key),

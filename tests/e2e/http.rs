@@ -16,20 +16,20 @@ const SEARCH: &str = "POST /api/tools/tgrep_search";
 const HIT: &str = r#"{"pattern": "hit"}"#;
 
 #[derive(Clone, Debug, PartialEq)]
-struct Http {
+pub struct Http {
     host: String,
-    token: String,
+    pub token: String,
 }
 
 #[derive(Debug)]
-struct Response {
-    status: u16,
-    head: String,
-    body: String,
+pub struct Response {
+    pub status: u16,
+    pub head: String,
+    pub body: String,
 }
 
 impl Http {
-    fn on(sandbox: &Sandbox, flags: &[&str]) -> Http {
+    pub fn on(sandbox: &Sandbox, flags: &[&str]) -> Http {
         let said: Value = sandbox.ok(&[&["http", "--json"], flags].concat()).parse().unwrap();
         let host = said["url"].as_str().unwrap().strip_prefix("http://").unwrap();
         Http { host: host.into(), token: said["token"].as_str().unwrap().into() }
@@ -55,7 +55,7 @@ impl Http {
         stream
     }
 
-    fn send(&self, line: &str, changes: &[(&str, &str)], body: &str) -> Response {
+    pub fn send(&self, line: &str, changes: &[(&str, &str)], body: &str) -> Response {
         let mut text = String::new();
         self.start(line, changes, body).read_to_string(&mut text).unwrap();
         let (head, body) = text.split_once("\r\n\r\n").unwrap();

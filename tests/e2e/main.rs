@@ -34,4 +34,5 @@ mod source;
 mod subscriptions;
 mod trust;
 mod upkeep_commands;
+mod web;
 mod worktrees;

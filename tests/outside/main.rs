@@ -18,4 +18,5 @@ mod static_model;
 mod system;
 mod systemd;
 mod tgrep;
+mod web;
 mod worktrees;

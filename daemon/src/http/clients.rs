@@ -74,28 +74,28 @@ impl Clients {
         {
             self.daemon.leave(&oldest);
         }
-        let session = self.daemon.join(self.hello(&options));
+        let session = self.daemon.join(hello(&self.daemon, Dialect::Http, &options));
         known.push_back((options, Arc::clone(&session)));
         session
     }
+}
 
-    fn hello(&self, options: &Options) -> ClientHello {
-        let limit = |bytes: u32| (variable_name("max_output_bytes"), bytes.to_string());
-        ClientHello {
-            protocol: PROTOCOL,
-            build: self.daemon.install.build.clone(),
-            dialect: Dialect::Http,
-            may_replace: false,
-            program: String::new(),
-            pid: 0,
-            cwd: String::new(),
-            settings: BTreeMap::from_iter(options.max_output_bytes.map(limit)),
-            mcp: McpOptions {
-                root: None,
-                text_only: options.text_only,
-                tool_sets: options.tool_sets.iter().map(|set| set.to_string()).collect(),
-            },
-        }
+pub(super) fn hello(daemon: &Daemon, dialect: Dialect, options: &Options) -> ClientHello {
+    let limit = |bytes: u32| (variable_name("max_output_bytes"), bytes.to_string());
+    ClientHello {
+        protocol: PROTOCOL,
+        build: daemon.install.build.clone(),
+        dialect,
+        may_replace: false,
+        program: String::new(),
+        pid: 0,
+        cwd: String::new(),
+        settings: BTreeMap::from_iter(options.max_output_bytes.map(limit)),
+        mcp: McpOptions {
+            root: None,
+            text_only: options.text_only,
+            tool_sets: options.tool_sets.iter().map(|set| set.to_string()).collect(),
+        },
     }
 }
 

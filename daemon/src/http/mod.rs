@@ -8,6 +8,7 @@ mod mcp;
 mod metrics;
 mod rejection;
 mod routes;
+mod web;
 
 use std::net::Ipv4Addr;
 use std::sync::Arc;

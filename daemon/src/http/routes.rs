@@ -21,9 +21,9 @@ use tokio_util::sync::CancellationToken;
 use super::clients::{Clients, Options};
 use super::guard::{self, Guard};
 use super::rejection::{Rejection, json};
-use super::{ask, mcp, metrics};
+use super::{ask, mcp, metrics, web};
 use crate::state::Daemon;
-use crate::tools::Call;
+use crate::tools::{Call, Output};
 use crate::{status, tools};
 
 const BODY_TIMEOUT: Duration = Duration::from_secs(30);
@@ -48,10 +48,10 @@ pub(super) fn router(
         .layer(from_fn_with_state(Arc::clone(&guard), guard::bearer));
     Router::new()
         .route("/health", get(async || json(&serde_json::json!({"status": "ok"}))))
-        .merge(for_token)
+        .merge(for_token.with_state(Arc::new(site)))
+        .merge(web::router(daemon, endpoint))
         .fallback(async || Rejection::from(ErrorCode::NotFound.because("there is no such route")))
         .layer(from_fn_with_state(guard, guard::same_origin))
-        .with_state(Arc::new(site))
 }
 
 impl Site {
@@ -77,19 +77,29 @@ async fn call_tool(
     RawQuery(query): RawQuery,
     body: Body,
 ) -> Result<Response, Rejection> {
-    let (body, options) = (read(body).await?, Options::parse(query.as_deref())?);
-    let (text_only, cancel) = (options.text_only, CancellationToken::new());
-    let call = site.call(options, cancel.clone());
-    let tool = tools::find(&name, |tool| call.session.offers(tool))
+    let (options, cancel) = (Options::parse(query.as_deref())?, CancellationToken::new());
+    let text_only = options.text_only;
+    let output = run_tool(site.call(options, cancel.clone()), cancel, &name, body).await?;
+    Ok(if text_only { output.text.into_response() } else { json(&output.structured) })
+}
+
+/// `cancel` is the call's own.
+pub(super) async fn run_tool(
+    call: Call,
+    cancel: CancellationToken,
+    name: &str,
+    body: Body,
+) -> Result<Output, Rejection> {
+    let body = read(body).await?;
+    let tool = tools::find(name, |tool| call.session.offers(tool))
         .map_err(|failure| Rejection(StatusCode::NOT_FOUND, failure))?;
     let arguments = tools::parse_arguments(if body.is_empty() { b"{}" } else { &body })?;
     // This future is dropped when the client hangs up. The task lives to record the cancellation.
     let _cancel_on_drop = cancel.drop_guard();
     let output = tokio::spawn(async move { tool.call(&call, arguments).await })
         .await
-        .map_err(|error| ErrorCode::InternalError.because(error.to_string()))?
-        .map_err(|error| error.failure)?;
-    Ok(if text_only { output.text.into_response() } else { json(&output.structured) })
+        .map_err(|error| ErrorCode::InternalError.because(error.to_string()))?;
+    Ok(output.map_err(|error| error.failure)?)
 }
 
 async fn serve_ask(State(site): State<Arc<Site>>, body: Body) -> Result<Response, Rejection> {
@@ -104,7 +114,7 @@ async fn serve_metrics(State(site): State<Arc<Site>>) -> Response {
     ([(CONTENT_TYPE, metrics::FORMAT)], text).into_response()
 }
 
-async fn read(body: Body) -> Result<Bytes, Rejection> {
+pub(super) async fn read(body: Body) -> Result<Bytes, Rejection> {
     let (status, why) = match timeout(BODY_TIMEOUT, to_bytes(body, MAX_REQUEST)).await {
         Ok(Ok(bytes)) => return Ok(bytes),
         Ok(Err(error)) if error.source().is_some_and(|cause| cause.is::<LengthLimitError>()) => {
