@@ -49,10 +49,9 @@ pub(crate) fn settings() -> BTreeMap<String, String> {
 
 /// The daemon has another `PATH` and working folder, so the client resolves a program's name.
 fn locate(name: &str) -> PathBuf {
-    let path = match (name.strip_prefix("~/"), std::env::home_dir()) {
-        (Some(rest), Some(home)) => home.join(rest),
-        _ if name.contains(std::path::is_separator) => name.into(),
-        _ => {
+    let path = match name.contains(std::path::is_separator) {
+        true => tgrepd_proto::expand_home(name),
+        false => {
             let folders = std::env::var_os("PATH").unwrap_or_default();
             let mut files = std::env::split_paths(&folders).map(|folder| folder.join(name));
             return files

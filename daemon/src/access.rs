@@ -6,12 +6,12 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use tgrepd_engine::real_path;
-use tgrepd_proto::{Dialect, ErrorCode, Failure, printable};
+use tgrepd_proto::{Dialect, ErrorCode, Failure, expand_home, printable};
 
 use crate::git;
 use crate::registry::{Registration, Registry};
 use crate::session::Session;
-use crate::settings::{AllowedRoots, ClientSettings, expand_home};
+use crate::settings::{AllowedRoots, ClientSettings};
 use crate::state::Daemon;
 
 pub(crate) struct Access {

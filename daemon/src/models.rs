@@ -3,10 +3,11 @@
 
 use std::path::PathBuf;
 
+use tgrepd_proto::expand_home;
 use tgrepd_providers::{Api, EmbeddingSource, Endpoint};
 
 use crate::config::Config;
-use crate::settings::{Report, Variables, expand_home, variable_name};
+use crate::settings::{Report, Variables, variable_name};
 
 const URL: &str = "an http or https URL with no password, and no query but api-version";
 const APIS: [(&str, Option<Api>); 4] = [

@@ -8,6 +8,7 @@ use std::time::Duration;
 
 use serde::Serialize;
 use serde_json::Value;
+use tgrepd_proto::expand_home;
 use tgrepd_proto::status::Engine;
 use tgrepd_providers::{EmbeddingSource, Endpoint};
 use toml_edit::Item;
@@ -339,12 +340,4 @@ fn scalar(item: &Item) -> Option<String> {
     let text = item.as_str().map(|text| text.trim().to_owned());
     text.or_else(|| Some(item.as_integer()?.to_string()))
         .or_else(|| Some(item.as_bool()?.to_string()))
-}
-
-/// No shell reads a config file or an MCP client's settings, so `~` arrives as it was typed.
-pub(crate) fn expand_home(text: &str) -> PathBuf {
-    match (Path::new(text).strip_prefix("~"), std::env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => text.into(),
-    }
 }

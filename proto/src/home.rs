@@ -198,3 +198,11 @@ fn make_private(folder: &Path) -> io::Result<()> {
 fn make_private(folder: &Path) -> io::Result<()> {
     std::fs::create_dir_all(folder)
 }
+
+/// No shell reads a config file or an MCP client's settings, so `~` arrives as it was typed.
+pub fn expand_home(text: &str) -> PathBuf {
+    match (Path::new(text).strip_prefix("~"), std::env::home_dir()) {
+        (Ok(rest), Some(home)) => home.join(rest),
+        _ => text.into(),
+    }
+}

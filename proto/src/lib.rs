@@ -21,7 +21,7 @@ pub use error::{ErrorCode, Failure};
 pub use hello::{
     Build, ClientHello, DaemonHello, Dialect, Install, McpOptions, PROTOCOL, RESUMED_KEY, Welcome,
 };
-pub use home::{Home, make_private_folder};
+pub use home::{Home, expand_home, make_private_folder};
 pub use http::Endpoint;
 pub use message::{Reply, Request, ToolReply};
 pub use text::{printable, printable_lines};

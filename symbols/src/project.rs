@@ -6,6 +6,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
 use parking_lot::Mutex;
+use rayon::prelude::*;
 
 use crate::facts::{FileFacts, Key};
 use crate::language::Language;
@@ -77,6 +78,9 @@ pub(crate) struct Project {
     vacant: Vec<FileId>,
     by_path: BTreeMap<Arc<str>, FileId>,
     by_key: BTreeSet<(Key, FileId)>,
+    /// Those with nothing in them but a problem.
+    unparsed: BTreeSet<Arc<str>>,
+    saved_bytes: u64,
     loaded_bytes: AtomicUsize,
     /// Rises with each change.
     pub(crate) version: u64,
@@ -84,8 +88,18 @@ pub(crate) struct Project {
 
 impl Project {
     pub(crate) fn new(pack: Pack) -> Project {
-        let (files, vacant, by_path, by_key, loaded_bytes) = Default::default();
-        Project { pack, files, vacant, by_path, by_key, loaded_bytes, version: 0 }
+        let (files, vacant, by_path, by_key, unparsed, loaded_bytes) = Default::default();
+        Project {
+            pack,
+            files,
+            vacant,
+            by_path,
+            by_key,
+            unparsed,
+            saved_bytes: 0,
+            loaded_bytes,
+            version: 0,
+        }
     }
 
     pub(crate) fn file(&self, FileId(id): FileId) -> &File {
@@ -108,6 +122,17 @@ impl Project {
     /// In no order, which is quicker.
     pub(crate) fn files(&self) -> impl Iterator<Item = (FileId, &File)> {
         (0..).zip(&self.files).filter_map(|(id, file)| Some((FileId(id), file.as_ref()?)))
+    }
+
+    /// The same, on all cores if they are many.
+    pub(crate) fn par_files(&self) -> impl ParallelIterator<Item = (FileId, &File)> {
+        let slots = self.files.par_iter().enumerate().with_min_len(4096);
+        slots.filter_map(|(id, file)| Some((FileId(id as u32), file.as_ref()?)))
+    }
+
+    /// In the order of their paths.
+    pub(crate) fn unparsed(&self) -> impl Iterator<Item = &File> {
+        self.unparsed.iter().filter_map(|path| Some(self.file(self.file_at(path)?)))
     }
 
     /// In no order that a result may depend on.
@@ -138,6 +163,8 @@ impl Project {
         if let Some((id, old)) = old.and_then(|id| Some((id, self.files[id.0 as usize].take()?))) {
             old.summary.keys.iter().for_each(|key| _ = self.by_key.remove(&(*key, id)));
             self.by_path.remove(path);
+            self.unparsed.remove(path);
+            self.saved_bytes -= old.record.size() as u64;
             self.vacant.push(id);
         }
         let Some(file) = file else { return };
@@ -147,11 +174,15 @@ impl Project {
         });
         self.by_key.extend(file.summary.keys.iter().map(|key| (*key, id)));
         self.by_path.insert(Arc::clone(&file.path), id);
+        if file.summary.problem.is_some() && file.summary.kinds.len() == 1 {
+            self.unparsed.insert(Arc::clone(&file.path));
+        }
+        self.saved_bytes += file.record.size() as u64;
         self.files[id.0 as usize] = Some(file);
     }
 
     pub(crate) fn needs_compacting(&self) -> bool {
-        self.pack.is_mostly_dead(self.files().map(|(_, file)| file.record.size() as u64).sum())
+        self.pack.is_mostly_dead(self.saved_bytes)
     }
 
     pub(crate) fn compact(&mut self) -> std::io::Result<()> {

@@ -6,8 +6,8 @@ use serde::{Deserialize, Serialize};
 use crate::facts::{FileFacts, Key, key};
 use crate::kinds::Kind;
 
-/// With this many, about one file in 150 is read in vain.
-const NAMES_PER_WORD: usize = 4;
+/// With this many, about one file in 3,000 is read in vain.
+const NAMES_PER_WORD: usize = 2;
 
 #[derive(Debug, Serialize, Deserialize)]
 pub(crate) struct Summary {
@@ -31,7 +31,7 @@ pub(crate) struct Mention {
 impl Mention {
     pub(crate) fn of(name: &str) -> Mention {
         let mixed = u64::from(key(name)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
-        let bits = (0..5).fold(0, |bits, part| bits | 1 << (mixed >> (34 + 6 * part) & 63));
+        let bits = (0..7).fold(0, |bits, part| bits | 1 << (mixed >> (22 + 6 * part) & 63));
         Mention { place: key(name).into(), bits }
     }
 

@@ -53,7 +53,7 @@ fn read(name: &str, item: &Item, base: Option<&Server>) -> Result<Option<Server>
     }
     let mut server = base.cloned().unwrap_or_else(|| Server::new(name, "", "", ""));
     if let Some((program, arguments)) = table.command.as_deref().and_then(<[_]>::split_first) {
-        server.programs = vec![crate::settings::expand_home(program).to_string_lossy().into()];
+        server.programs = vec![tgrepd_proto::expand_home(program).to_string_lossy().into()];
         (server.arguments, server.proof) = (arguments.to_vec(), None);
     }
     if let Some(languages) = table.languages {

@@ -7,7 +7,6 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant, SystemTime};
 
 use futures_util::{StreamExt, TryStreamExt, stream};
-use ls_types::{Range, Uri};
 use lsp_server::ErrorCode;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -16,6 +15,7 @@ use tgrepd_proto::status::ChildHealth;
 use tgrepd_symbols::{Location, Lookup, Position, Query};
 use tokio::sync::Mutex;
 use tokio::time::{sleep, timeout};
+use url::Url;
 
 use super::child::LanguageServer;
 use super::documents::{Documents, uri_of};
@@ -267,16 +267,19 @@ fn locations(root: &Path, result: Value) -> io::Result<Vec<Location>> {
         #[serde(alias = "targetSelectionRange")]
         range: Range,
     }
-    let position = |it: ls_types::Position| Position {
-        line: it.line.min(u32::MAX - 1),
-        character: it.character,
-    };
+    #[derive(Deserialize)]
+    struct Range {
+        start: Position,
+        end: Position,
+    }
+    let position =
+        |it: Position| Position { line: it.line.min(u32::MAX - 1), character: it.character };
     let location = |value| {
         let Given { uri, range } = serde_json::from_value(value)
             .map_err(|_| io::Error::other("it gave an answer of the wrong shape"))?;
-        let uri = uri.parse::<Uri>().ok().filter(|_| uri.starts_with("file:"));
+        let uri = Url::parse(&uri).ok().filter(|uri| uri.scheme() == "file");
         let path = uri.and_then(|uri| {
-            let relative = RelPath::from_path(uri.to_file_path()?.strip_prefix(root).ok()?);
+            let relative = RelPath::from_path(uri.to_file_path().ok()?.strip_prefix(root).ok()?);
             String::from_utf8(relative.as_bytes().to_vec()).ok()
         });
         Ok(Location { path, start: position(range.start), end: position(range.end) })

@@ -8,15 +8,19 @@ use std::collections::{HashMap, HashSet};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use ls_types::{FileChangeType, Uri};
 use serde_json::json;
 use tgrepd_symbols::{language_of, read_source};
+use url::Url;
 use xxhash_rust::xxh3::xxh3_64;
 
 use super::clangd::is_header;
 use super::known::Flavor;
 use super::rpc::Rpc;
 
+/// The protocol's kinds of change to a file.
+const CREATED: u8 = 1;
+const CHANGED: u8 = 2;
+const DELETED: u8 = 3;
 /// With more changed files than this, a fresh server does better.
 const MAX_CHANGED: usize = 200;
 const MAX_OPEN: usize = 600;
@@ -35,8 +39,11 @@ pub(super) struct Documents {
     has_header_changed: bool,
 }
 
-pub(super) fn uri_of(path: &Path) -> io::Result<Uri> {
-    Uri::from_file_path(path).ok_or_else(|| io::Error::other("a path cannot be written as a URI"))
+pub(super) fn uri_of(path: &Path) -> io::Result<String> {
+    let uri = Url::from_file_path(path)
+        .map_err(|()| io::Error::other("a path cannot be written as a URI"))?;
+    // A URL may have these in its path, but the stricter parsers of URIs refuse them.
+    Ok(uri.as_str().replace('[', "%5B").replace(']', "%5D").replace('^', "%5E").replace('|', "%7C"))
 }
 
 impl Documents {
@@ -64,9 +71,9 @@ impl Documents {
         for path in changes {
             let (uri, text) = (uri_of(&self.root.join(path))?, read_source(&self.root, path));
             let event = match &text {
-                None => self.existing.remove(path).then_some(FileChangeType::DELETED),
-                Some(_) if self.existing.insert(path.clone()) => Some(FileChangeType::CREATED),
-                Some(text) => text.is_err().then_some(FileChangeType::CHANGED),
+                None => self.existing.remove(path).then_some(DELETED),
+                Some(_) if self.existing.insert(path.clone()) => Some(CREATED),
+                Some(text) => text.is_err().then_some(CHANGED),
             };
             events.extend(event.map(|event| json!({"uri": uri, "type": event})));
             let readable = text.and_then(Result::ok);

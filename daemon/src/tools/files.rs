@@ -4,12 +4,13 @@ use std::fmt::Write;
 
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
-use tgrepd_engine::{FileRules, Glob, ListRequest, ListRow, Listing, Query};
+use tgrepd_engine::{ListRequest, ListRow, Listing, Query};
 use tgrepd_proto::status::Engine;
 use tgrepd_proto::{ErrorCode, Failure, codec, printable};
 use tgrepd_worker::protocol::{Answer, Job};
 
 use super::cursor::Cursor;
+use super::search::{file_rules, given};
 use super::{Call, Definition, Output, Place, in_background, invalid_query};
 use crate::access::shown;
 use crate::settings::ClientSettings;
@@ -112,18 +113,7 @@ impl ListFiles {
     }
 
     fn request(&self, place: &Place, max_bytes: usize) -> ListRequest {
-        let files = FileRules {
-            base: place.shown_root.clone(),
-            globs: given(&self.glob)
-                .map(|text| Glob { text, ignore_case: false })
-                .into_iter()
-                .collect(),
-            globs_only_narrow: true,
-            types: given(&self.file_type).into_iter().collect(),
-            hidden: self.include_hidden.unwrap_or(true),
-            skip_git_folder: true,
-            ..FileRules::default()
-        };
+        let files = file_rules(&place.shown_root, &self.glob, &self.file_type, self.include_hidden);
         let folder = place.prefix();
         ListRequest {
             query: Query { files, target: place.target.path.clone(), ..Query::default() },
@@ -135,10 +125,6 @@ impl ListFiles {
             max_bytes,
         }
     }
-}
-
-fn given(text: &Option<String>) -> Option<String> {
-    text.clone().filter(|text| !text.is_empty())
 }
 
 /// Covers whatever decides which rows there are. The page size may change midway.

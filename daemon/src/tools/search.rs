@@ -219,7 +219,6 @@ impl Search {
     }
 
     fn request(&self, settings: &ClientSettings, target: &Path, root: &Path) -> PageRequest {
-        let given = |text: &Option<String>| text.clone().filter(|text| !text.is_empty());
         let is_on = |flag: Option<bool>| flag.unwrap_or(false);
         let pattern = PatternSpec {
             alternatives: vec![self.pattern.clone()],
@@ -231,17 +230,8 @@ impl Search {
             ..PatternSpec::default()
         };
         let files = FileRules {
-            base: root.to_owned(),
-            globs: given(&self.glob)
-                .map(|text| Glob { text, ignore_case: false })
-                .into_iter()
-                .collect(),
-            globs_only_narrow: true,
-            types: given(&self.file_type).into_iter().collect(),
-            hidden: self.include_hidden.unwrap_or(true),
-            skip_git_folder: true,
             ignore: IgnoreFiles { git: !is_on(self.include_git_ignored), ..IgnoreFiles::default() },
-            ..FileRules::default()
+            ..file_rules(root, &self.glob, &self.file_type, self.include_hidden)
         };
         let output = self.output.unwrap_or_default();
         let context = self.context.filter(|_| output == page::Output::Matches).unwrap_or(0);
@@ -305,4 +295,26 @@ pub(crate) fn invalid_query(error: QueryError) -> Failure {
             )
         }
     })
+}
+
+/// What the tools' `glob`, `type` and `includeHidden` choose.
+pub(super) fn file_rules(
+    root: &Path,
+    glob: &Option<String>,
+    file_type: &Option<String>,
+    include_hidden: Option<bool>,
+) -> FileRules {
+    FileRules {
+        base: root.to_owned(),
+        globs: given(glob).map(|text| Glob { text, ignore_case: false }).into_iter().collect(),
+        globs_only_narrow: true,
+        types: given(file_type).into_iter().collect(),
+        hidden: include_hidden.unwrap_or(true),
+        skip_git_folder: true,
+        ..FileRules::default()
+    }
+}
+
+pub(super) fn given(text: &Option<String>) -> Option<String> {
+    text.clone().filter(|text| !text.is_empty())
 }

@@ -146,22 +146,12 @@ impl<'a> Asker<'a> {
 
     /// Files with nothing in them but a problem hide whatever they hold from every answer.
     fn unparsed_note(&self) -> Option<String> {
-        let unparsed = self.project.files().map(|(_, file)| file).filter(|file| {
-            file.summary.problem.is_some()
-                && file.summary.kinds.len() == 1
-                && self.inquiry.scope.holds(&file.path)
-        });
-        let (count, first) = unparsed.fold(
-            (0, None),
-            |(count, first): (usize, Option<&crate::project::File>), file| {
-                (count + 1, first.filter(|first| first.path < file.path).or(Some(file)))
-            },
-        );
-        let (path, why) = (self.inquiry.scope.show(&first?.path), first?.summary.problem.as_ref()?);
-        let others = if count > 1 {
-            format!(", and {} more files were not", count - 1)
-        } else {
-            String::new()
+        let mut unparsed = self.project.unparsed().filter(|it| self.inquiry.scope.holds(&it.path));
+        let first = unparsed.next()?;
+        let (path, why) = (self.inquiry.scope.show(&first.path), first.summary.problem.as_ref()?);
+        let others = match unparsed.count() {
+            0 => String::new(),
+            count => format!(", and {count} more files were not"),
         };
         Some(format!("{path} was not parsed ({why}){others}"))
     }

@@ -1,6 +1,7 @@
 //! Finds symbols by a part of their name, the best first.
 
 use memchr::memmem::Finder;
+use rayon::prelude::*;
 
 use super::Asker;
 use super::subject::segments;
@@ -52,10 +53,13 @@ impl Asker<'_> {
         };
 
         let (mut found, scope) = (Vec::new(), &self.inquiry.scope);
-        for (id, file) in self.project.files() {
+        let holding = self
+            .project
+            .par_files()
+            .filter(|(_, it)| finder.find(it.summary.names.as_bytes()).is_some());
+        for (id, file) in holding.collect::<Vec<_>>() {
             let names = &*file.summary.names;
-            if finder.find(names.as_bytes()).is_none()
-                || file.language.is_manifest
+            if file.language.is_manifest
                 || !scope.holds(&file.path)
                 || path_contains.is_some_and(|part| {
                     !scope.show(&file.path).to_lowercase().contains(&part.to_lowercase())

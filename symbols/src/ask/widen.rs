@@ -28,7 +28,7 @@ const WALKED_FILES: usize = 32;
 /// And they are counted in a sample of so many.
 const SAMPLED_FILES: usize = 2000;
 /// Above the share of files whose filters let any name through.
-const FILTER_NOISE: f32 = 0.01;
+const FILTER_NOISE: f32 = 0.002;
 
 /// A symbol near a seed.
 #[derive(Clone, Debug)]
