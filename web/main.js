@@ -128,7 +128,7 @@ function render() {
   // A view hears of a new route and of the daemon's return, and not of each poll.
   const state = JSON.stringify([wantedView, resolved]);
   const isBack = wasGone && daemon.connection === "live";
-  wasGone = daemon.connection === "gone";
+  wasGone = daemon.connection === "gone" || (wasGone && !isBack);
   if (state === shownState && !isBack) return;
   shownState = state;
   if (wantedView) views[wantedView].update(resolved);

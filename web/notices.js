@@ -27,7 +27,7 @@ export function goneBanner() {
     { class: "banner", role: "alert" },
     el("b", null, "The daemon does not answer."),
     " Run ",
-    el("code", null, "tgrepd start"),
-    ", and this page will reconnect by itself.",
+    el("code", null, "tgrepd web"),
+    ", and this page will reconnect once you are signed in.",
   );
 }

@@ -4,7 +4,6 @@ use std::fs;
 use std::io::{self, Write};
 
 use percent_encoding::{NON_ALPHANUMERIC, utf8_percent_encode};
-use tgrepd_proto::Pass;
 
 use crate::connect::Client;
 use crate::{http, navigate};
@@ -18,7 +17,7 @@ pub struct Options {
 
 pub fn run(client: &Client, options: &Options) -> anyhow::Result<()> {
     let endpoint = http::turn_on(client, &http::Options::default())?;
-    let (ticket, file) = Pass::Ticket.issue(&client.install.home, &endpoint)?;
+    let (ticket, file) = client.install.home.issue_ticket(&endpoint)?;
     // A fragment is sent to no server, and so is in no log.
     let mut link = format!("{}/#ticket={ticket}", endpoint.url());
     if let Some(repository) = navigate::current_repository()? {

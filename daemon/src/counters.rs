@@ -35,9 +35,12 @@ impl Tally {
         self.rate_limited += u64::from(error == Some(ErrorCode::RateLimited));
         let tool = self.tools.entry(tool).or_default();
         tool.calls += 1;
-        tool.errors += u64::from(error.is_some());
-        tool.latencies.truncate(LATENCY_SAMPLES - 1);
-        tool.latencies.push_front(took);
+        // Search as you type cancels most of its calls.
+        if error != Some(ErrorCode::Cancelled) {
+            tool.errors += u64::from(error.is_some());
+            tool.latencies.truncate(LATENCY_SAMPLES - 1);
+            tool.latencies.push_front(took);
+        }
     }
 
     pub(crate) fn record_fallback(&mut self, reason: &'static str) {

@@ -381,7 +381,8 @@ fn clients(call: &Call) -> Vec<ClientStatus> {
             id: session.id,
             name: session.name.lock().clone(),
             pid: session.hello.pid,
-            cwd: Some(session.hello.cwd.clone()).filter(|cwd| call.access.allows(Path::new(cwd))),
+            cwd: Some(session.hello.cwd.clone())
+                .filter(|cwd| !cwd.is_empty() && call.access.allows(Path::new(cwd))),
             calls: session.calls.load(Ordering::Relaxed),
             errors: session.errors.load(Ordering::Relaxed),
         })

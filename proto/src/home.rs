@@ -64,9 +64,8 @@ impl Home {
         self.run_folder().join("http.lock")
     }
 
-    /// Holds the proofs of the browser's credentials.
-    pub fn web_folder(&self) -> PathBuf {
-        self.run_folder().join("web")
+    pub fn tickets_folder(&self) -> PathBuf {
+        self.run_folder().join("tickets")
     }
 
     pub fn default_index_root(&self) -> PathBuf {

@@ -25,4 +25,4 @@ pub use home::{Home, expand_home, make_private_folder};
 pub use http::Endpoint;
 pub use message::{Reply, Request, ToolReply};
 pub use text::{printable, printable_lines};
-pub use web::Pass;
+pub use web::new_secret;

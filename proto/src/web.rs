@@ -1,69 +1,48 @@
-//! The browser's credentials. Each is proved by a file in the state folder that is named after its
-//! hash, so reaching the socket is not enough to get one, and none is stored.
+//! The tickets in sign-in links. Each is proved by a file in the state folder that is named after
+//! its hash, so reaching the socket is not enough to get one.
 
 use std::fs;
 use std::io;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use crate::home::{Home, make_private_folder};
 use crate::http::Endpoint;
 
-#[derive(Clone, Copy)]
-pub enum Pass {
-    /// In a sign-in link, for one use.
-    Ticket,
-    Session,
+const TICKET_LIFETIME: Duration = Duration::from_mins(10);
+
+/// 256 bits, in hexadecimal.
+pub fn new_secret() -> io::Result<String> {
+    let mut random = [0u8; 32];
+    getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
+    Ok(random.map(|byte| format!("{byte:02x}")).concat())
 }
 
-impl Pass {
-    pub fn lifetime(self) -> Duration {
-        match self {
-            Pass::Ticket => Duration::from_mins(10),
-            Pass::Session => Duration::from_hours(30 * 24),
-        }
+fn is_fresh(file: &Path) -> bool {
+    let issued = file.metadata().and_then(|file| file.modified());
+    issued.is_ok_and(|issued| issued.elapsed().unwrap_or_default() < TICKET_LIFETIME)
+}
+
+impl Home {
+    /// It depends on the token, so `tgrepd http --rotate` and `--off` void every ticket.
+    fn ticket_file(&self, endpoint: &Endpoint, ticket: &str) -> PathBuf {
+        let hash = xxhash_rust::xxh3::xxh3_128(format!("{ticket} {}", endpoint.token).as_bytes());
+        self.tickets_folder().join(format!("{hash:032x}"))
     }
 
-    /// It depends on the token, so `tgrepd http --rotate` and `--off` void every pass.
-    fn file(self, home: &Home, endpoint: &Endpoint, secret: &str) -> PathBuf {
-        let hash = xxhash_rust::xxh3::xxh3_128(format!("{secret} {}", endpoint.token).as_bytes());
-        self.folder(home).join(format!("{hash:032x}"))
+    /// Also returns its file, which is empty.
+    pub fn issue_ticket(&self, endpoint: &Endpoint) -> io::Result<(String, PathBuf)> {
+        make_private_folder(&self.tickets_folder())?;
+        let files = fs::read_dir(self.tickets_folder())?.flatten().map(|entry| entry.path());
+        files.filter(|file| !is_fresh(file)).for_each(|file| _ = fs::remove_file(file));
+        let ticket = new_secret()?;
+        let file = self.ticket_file(endpoint, &ticket);
+        fs::write(&file, "").map(|()| (ticket, file))
     }
 
-    pub fn folder(self, home: &Home) -> PathBuf {
-        home.web_folder().join(match self {
-            Pass::Ticket => "tickets",
-            Pass::Session => "sessions",
-        })
-    }
-
-    /// Returns its secret, in hexadecimal, and its file, which is empty.
-    pub fn issue(self, home: &Home, endpoint: &Endpoint) -> io::Result<(String, PathBuf)> {
-        make_private_folder(&self.folder(home))?;
-        for file in fs::read_dir(self.folder(home))?.flatten().map(|entry| entry.path()) {
-            if !self.is_fresh(&file) {
-                let _ = fs::remove_file(file);
-            }
-        }
-        let mut random = [0u8; 32];
-        getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
-        let secret = random.map(|byte| format!("{byte:02x}")).concat();
-        let file = self.file(home, endpoint, &secret);
-        fs::write(&file, "").map(|()| (secret, file))
-    }
-
-    fn is_fresh(self, file: &std::path::Path) -> bool {
-        let issued = file.metadata().and_then(|file| file.modified());
-        issued.is_ok_and(|issued| issued.elapsed().unwrap_or_default() < self.lifetime())
-    }
-
-    pub fn holds(self, home: &Home, endpoint: &Endpoint, secret: &str) -> bool {
-        self.is_fresh(&self.file(home, endpoint, secret))
-    }
-
-    /// Whether it held until now. Of several who try at once, that is true for one.
-    pub fn spend(self, home: &Home, endpoint: &Endpoint, secret: &str) -> bool {
-        let file = self.file(home, endpoint, secret);
-        self.is_fresh(&file) && fs::remove_file(file).is_ok()
+    /// Whether it was good until now. Of several who try at once, that is true for one.
+    pub fn spend_ticket(&self, endpoint: &Endpoint, ticket: &str) -> bool {
+        let file = self.ticket_file(endpoint, ticket);
+        is_fresh(&file) && fs::remove_file(file).is_ok()
     }
 }

@@ -157,7 +157,7 @@ fn delete_files(home: &Home, index_roots: &BTreeSet<PathBuf>, print: bool) -> an
     }
 
     let run = home.run_folder();
-    let _ = fs::remove_dir_all(home.web_folder());
+    let _ = fs::remove_dir_all(home.tickets_folder());
     let notes = fs::read_dir(&run).into_iter().flatten().flatten().filter(|entry| {
         let name = entry.file_name();
         let hash = name.to_str().and_then(|name| name.strip_prefix("program-"));

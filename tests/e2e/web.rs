@@ -74,22 +74,24 @@ fn a_session_needs_its_cookie_and_its_key_and_is_apart_from_the_token() {
 }
 
 #[test]
-fn a_session_outlasts_a_restart_but_not_signing_out_or_a_new_token() {
+fn a_session_ends_with_signing_out_a_new_token_or_the_daemon() {
     let sandbox = Sandbox::new();
     let (one, other) = (Browser::sign_in(&sandbox), Browser::sign_in(&sandbox));
-    sandbox.ok(&["restart"]);
-    Http::on(&sandbox, &[]);
     assert_eq!(one.send("DELETE /web/session", &[], json!({})).status, 200);
     assert_eq!([one.is_signed_in(), other.is_signed_in()], [false, true]);
     Http::on(&sandbox, &["--rotate"]);
     assert!(!other.is_signed_in());
+    let last = Browser::sign_in(&sandbox);
+    sandbox.ok(&["restart"]);
+    Http::on(&sandbox, &[]);
+    assert!(!last.is_signed_in());
 }
 
 #[test]
 fn a_link_expires() {
     let sandbox = Sandbox::new();
     let ticket = ticket_in(&sandbox.ok(&["web", "--no-open"]));
-    let proof = sandbox.state.join("run/web/tickets").read_dir().unwrap().next().unwrap().unwrap();
+    let proof = sandbox.state.join("run/tickets").read_dir().unwrap().next().unwrap().unwrap();
     fs::File::open(proof.path())
         .unwrap()
         .set_modified(SystemTime::now() - Duration::from_mins(11))

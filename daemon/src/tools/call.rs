@@ -116,7 +116,8 @@ impl Call {
             (started.elapsed(), result.as_ref().err().map(|error| failure(error).code));
         self.daemon.tally.lock().record_call(name, error, took);
         self.session.calls.fetch_add(1, Ordering::Relaxed);
-        self.session.errors.fetch_add(error.is_some().into(), Ordering::Relaxed);
+        let has_failed = error.is_some_and(|code| code != ErrorCode::Cancelled);
+        self.session.errors.fetch_add(has_failed.into(), Ordering::Relaxed);
         if self.settings.log_level >= LogLevel::Normal {
             let outcome = error.map_or_else(|| "ok".into(), |code| code.to_string());
             let path = self.path.get().map(tracing::field::debug);

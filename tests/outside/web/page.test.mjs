@@ -256,7 +256,7 @@ test("the theme is remembered, and ? lists the shortcuts", async () => {
   await page.getByRole("dialog").waitFor({ state: "detached" });
 });
 
-test("the page says that the daemon is gone, and recovers by itself", async () => {
+test("the page says that the daemon is gone, and recovers once another tab signs in", async () => {
   await open({ view: "search", repo: session.root });
   await connection(page, "live");
   await session.tgrepd(["stop"]);
@@ -264,6 +264,11 @@ test("the page says that the daemon is gone, and recovers by itself", async () =
   await typeQuery("regex", "^pub struct RootStatus");
 
   await session.tgrepd(["start"]);
+  await connection(page, "signed-out");
+  const tab = await session.context.newPage();
+  await tab.goto(await newLink());
+  await connection(tab, "live");
+  await tab.close();
   await connection(page, "live");
   await selectedHit().getByText("pub struct RootStatus").waitFor();
 });

@@ -3,9 +3,12 @@
 //!
 //! A browser sends a cookie to every port of a host, and any script of the page can read its
 //! storage. So half of a session's secret is in each, and a request needs both.
+//!
+//! Sessions end when the port closes. An open page would send its secret to whoever listens there next.
 
 mod assets;
 
+use std::collections::VecDeque;
 use std::sync::{Arc, OnceLock};
 
 use axum::Router;
@@ -16,8 +19,10 @@ use axum::http::{HeaderMap, StatusCode};
 use axum::middleware::map_response;
 use axum::response::{IntoResponse, Response};
 use axum::routing::{get, post};
+use parking_lot::Mutex;
 use serde_json::{Value, json};
-use tgrepd_proto::{Dialect, Endpoint, ErrorCode, Home, Pass};
+use subtle::ConstantTimeEq;
+use tgrepd_proto::{Dialect, Endpoint, ErrorCode, new_secret};
 use tokio_util::sync::CancellationToken;
 
 use super::clients::{self, Options};
@@ -29,17 +34,25 @@ use crate::tools::Call;
 use crate::{status, tools};
 
 const KEY_HEADER: &str = "x-tgrepd-key";
+const MAX_SESSIONS: usize = 64;
+const COOKIE_SECONDS: u64 = 30 * 24 * 60 * 60;
 
 struct Web {
     daemon: Arc<Daemon>,
     endpoint: Endpoint,
+    /// Their secrets, the latest first.
+    sessions: Mutex<VecDeque<String>>,
     /// All browsers count as one client.
     client: OnceLock<Arc<Session>>,
 }
 
 pub(super) fn router(daemon: &Arc<Daemon>, endpoint: &Endpoint) -> Router {
-    let web =
-        Web { daemon: Arc::clone(daemon), endpoint: endpoint.clone(), client: OnceLock::new() };
+    let web = Web {
+        daemon: Arc::clone(daemon),
+        endpoint: endpoint.clone(),
+        sessions: Mutex::default(),
+        client: OnceLock::new(),
+    };
     Router::new()
         .route("/", get(assets::page))
         .route("/assets/{*name}", get(assets::file))
@@ -56,10 +69,6 @@ fn signed_out(why: &str) -> Rejection {
 }
 
 impl Web {
-    fn home(&self) -> &Home {
-        &self.daemon.install.home
-    }
-
     fn cookie_name(&self) -> String {
         format!("tgrepd-{}", self.endpoint.port)
     }
@@ -82,17 +91,19 @@ impl Web {
         // Another port's server can add a cookie of the same name.
         let mut secrets = halves.take(4).map(|half| format!("{half}{key}"));
         secrets
-            .find(|secret| Pass::Session.holds(self.home(), &self.endpoint, secret))
+            .find(|secret| {
+                self.sessions
+                    .lock()
+                    .iter()
+                    .any(|known| known.as_bytes().ct_eq(secret.as_bytes()).into())
+            })
             .ok_or_else(|| signed_out("this browser is not signed in"))
     }
 
     fn call(&self, headers: &HeaderMap, cancel: CancellationToken) -> Result<Call, Rejection> {
         self.admit(headers)?;
-        let join = || {
-            let mut hello = clients::hello(&self.daemon, Dialect::Web, &Options::default());
-            hello.cwd = std::env::home_dir().unwrap_or_default().to_string_lossy().into();
-            self.daemon.join(hello)
-        };
+        let join =
+            || self.daemon.join(clients::hello(&self.daemon, Dialect::Web, &Options::default()));
         Ok(Call::new(&self.daemon, self.client.get_or_init(join), &[], cancel).0)
     }
 }
@@ -106,19 +117,21 @@ impl Drop for Web {
 async fn sign_in(State(web): State<Arc<Web>>, body: Body) -> Result<Response, Rejection> {
     let arguments = tools::parse_arguments(&read(body).await?)?;
     let ticket = arguments.get("ticket").and_then(Value::as_str).unwrap_or_default();
-    if !Pass::Ticket.spend(web.home(), &web.endpoint, ticket) {
+    if !web.daemon.install.home.spend_ticket(&web.endpoint, ticket) {
         return Err(signed_out("this link has been used, or has expired"));
     }
-    let (secret, _) = Pass::Session.issue(web.home(), &web.endpoint).map_err(|error| {
-        ErrorCode::InternalError.because(format!("the session could not be saved: {error}"))
-    })?;
+    let secret =
+        new_secret().map_err(|error| ErrorCode::InternalError.because(error.to_string()))?;
+    let mut sessions = web.sessions.lock();
+    sessions.truncate(MAX_SESSIONS - 1);
+    sessions.push_front(secret.clone());
     let (half, key) = secret.split_at(secret.len() / 2);
-    Ok((web.cookie(half, Pass::Session.lifetime().as_secs()), json(&json!({"key": key})))
-        .into_response())
+    Ok((web.cookie(half, COOKIE_SECONDS), json(&json!({"key": key}))).into_response())
 }
 
 async fn sign_out(State(web): State<Arc<Web>>, headers: HeaderMap) -> Result<Response, Rejection> {
-    Pass::Session.spend(web.home(), &web.endpoint, &web.admit(&headers)?);
+    let secret = web.admit(&headers)?;
+    web.sessions.lock().retain(|known| *known != secret);
     Ok((web.cookie("", 0), json(&json!({}))).into_response())
 }
 
