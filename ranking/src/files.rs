@@ -59,7 +59,7 @@ pub(crate) struct Snapshot {
 
 /// Scores are worked out from these files alone.
 pub(crate) struct View {
-    of: (Scope, Option<String>),
+    of: Scope,
     /// By [`FileId`].
     pub(crate) files: Vec<Option<Standing>>,
     pub(crate) count: usize,
@@ -135,12 +135,12 @@ impl Snapshot {
         })
     }
 
-    pub(crate) fn view(&self, scope: &Scope, only: &Option<String>) -> Arc<View> {
+    pub(crate) fn view(&self, scope: &Scope) -> Arc<View> {
         let mut views = self.views.lock();
-        if let Some(view) = views.iter().find(|it| it.of.0 == *scope && it.of.1 == *only) {
+        if let Some(view) = views.iter().find(|it| it.of == *scope) {
             return Arc::clone(view);
         }
-        let shows = |path: &str| scope.holds(path) && only.as_ref().is_none_or(|only| only == path);
+        let shows = |path: &str| scope.holds(path);
         let visible: Vec<_> = self.files().filter(|(_, file)| shows(&file.head.path)).collect();
         let mut users = FxHashMap::<&str, u32>::default();
         for (_, used) in self.edges.iter().filter(|(user, used)| shows(user) && shows(used)) {
@@ -156,7 +156,7 @@ impl Snapshot {
                 Some(Standing { length: head.bytes as f32 / average, centrality, role: head.role });
         }
         views.truncate(MAX_VIEWS - 1);
-        let view = View { of: (scope.clone(), only.clone()), files, count: visible.len() };
+        let view = View { of: scope.clone(), files, count: visible.len() };
         Arc::clone(views.insert_mut(0, Arc::new(view)))
     }
 }

@@ -24,7 +24,7 @@ const WHOLE: &str = "whole";
 const BUILD_FILE: &str = "build";
 const MAX_MERGED_FILES: usize = 500;
 const SMALL_BUDGET: usize = 15_000_000;
-const LARGE_BUDGET: usize = 100_000_000;
+const LARGE_BUDGET: usize = 60_000_000;
 
 /// In the order of [`schema`].
 pub(crate) const TEXT: Field = Field::from_field_id(0);

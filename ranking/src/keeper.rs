@@ -19,7 +19,7 @@ use crate::role::Role;
 /// disk to wait for after an edit.
 const WORTH_SAVING: usize = 3000;
 /// A long build can be searched after each so many files, and holds no more of them in memory.
-const FILES_PER_COMMIT: usize = 6000;
+const FILES_PER_COMMIT: usize = 3000;
 /// A configuration file that is larger holds data.
 const MAX_DATA_BYTES: usize = 64 << 10;
 /// After so many files, there is memory worth giving back.
@@ -96,6 +96,7 @@ impl<'a> Keeper<'a> {
             writer.0.commit()?;
             if nth + 1 < batches {
                 publish(self.look(&edges)?);
+                tgrepd_engine::return_free_memory();
             }
         }
         writer.0.wait_merging_threads()?;

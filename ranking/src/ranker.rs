@@ -103,8 +103,13 @@ impl Ranker {
             let state = self.0.state.lock();
             (Arc::clone(&state.snapshot), self.0.progress(&state))
         };
-        let (view, query) = (snapshot.view(&request.scope, &request.file), Query::of(request));
+        let (view, query) = (snapshot.view(&request.scope), Query::of(request));
         let (shared, mut ranked) = (&self.0, Ranked { building, ..Ranked::default() });
+        if view.count == 0 && building.is_none() {
+            ranked.notes.push(
+                "no file here is ranked; for ignored files and data, use tgrep_search".into(),
+            );
+        }
         let mut do_without = |error| {
             ranked.notes.push(format!("ranked by keywords alone, with no embeddings: {error}"))
         };

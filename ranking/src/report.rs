@@ -27,8 +27,6 @@ pub struct Request {
     /// What the code might look like. Its words count for less than the query's.
     pub sketch: String,
     pub scope: Scope,
-    /// Only this file, given from the root.
-    pub file: Option<String>,
     /// The [`Hit::identity`] of those to leave out.
     pub seen: Vec<u32>,
     pub limit: usize,

@@ -28,12 +28,15 @@ pub struct Scope {
     /// How the client spells that folder, in the same form.
     pub shown: String,
     pub excludes: Excludes,
+    /// Only this file of the folder, given from the root.
+    pub file: Option<String>,
 }
 
 impl Scope {
     pub fn holds(&self, path: &str) -> bool {
         path.strip_prefix(&self.folder)
             .is_some_and(|rest| !self.excludes.hide(rest.as_bytes(), false))
+            && self.file.as_ref().is_none_or(|file| file == path)
     }
 
     pub fn show(&self, path: &str) -> String {

@@ -3,8 +3,8 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::facts::{FileFacts, Key, key};
-use crate::kinds::Kind;
+use crate::facts::{FileFacts, Key, Site, Text, key};
+use crate::kinds::{EdgeKind, Kind};
 
 /// With this many, about one file in 3,000 is read in vain.
 const NAMES_PER_WORD: usize = 2;
@@ -17,6 +17,7 @@ pub(crate) struct Summary {
     pub(crate) keys: Box<[Key]>,
     /// A Bloom filter of the sites' names, each within one word.
     mentions: Box<[u64]>,
+    pub(crate) has_named_imports: bool,
     pub(crate) says_it_is_generated: bool,
     pub(crate) problem: Option<String>,
 }
@@ -30,9 +31,18 @@ pub(crate) struct Mention {
 
 impl Mention {
     pub(crate) fn of(name: &str) -> Mention {
-        let mixed = u64::from(key(name)).wrapping_mul(0x9E37_79B9_7F4A_7C15);
+        Mention::of_key(key(name))
+    }
+
+    /// Only the files that import the name have this.
+    pub(crate) fn of_import(name: &str) -> Mention {
+        Mention::of_key(!key(name))
+    }
+
+    fn of_key(key: Key) -> Mention {
+        let mixed = u64::from(key).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         let bits = (0..7).fold(0, |bits, part| bits | 1 << (mixed >> (22 + 6 * part) & 63));
-        Mention { place: key(name).into(), bits }
+        Mention { place: key.into(), bits }
     }
 
     fn word(self, words: usize) -> usize {
@@ -54,11 +64,16 @@ impl Summary {
             );
             names.push('\n');
         }
-        let used: Vec<_> =
-            facts.sites.iter().map(|site| site.name.0).sorted_unstable().dedup().collect();
+        let names_of = |is_wanted: fn(&&Site) -> bool| {
+            let texts = facts.sites.iter().filter(is_wanted).map(|site| site.name.0);
+            texts.sorted_unstable().dedup().map(|name| facts.text(Text(name)))
+        };
+        let imported = names_of(|site| site.kind == EdgeKind::Imports).filter(|it| !it.is_empty());
+        let imported = imported.map(Mention::of_import).collect_vec();
+        let has_named_imports = !imported.is_empty();
+        let used = names_of(|_| true).map(Mention::of).chain(imported).collect_vec();
         let mut mentions = vec![0; used.len() / NAMES_PER_WORD + 1];
-        for name in used {
-            let mention = Mention::of(facts.text(crate::facts::Text(name)));
+        for mention in used {
             let word = mention.word(mentions.len());
             mentions[word] |= mention.bits;
         }
@@ -67,6 +82,7 @@ impl Summary {
             kinds: facts.definitions.iter().map(|definition| definition.kind).collect(),
             keys: facts.keys().sorted_unstable().dedup().collect(),
             mentions: mentions.into(),
+            has_named_imports,
             says_it_is_generated,
             problem: facts.problem.clone(),
         }

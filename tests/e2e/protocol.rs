@@ -180,6 +180,14 @@ fn garbage_gets_an_error_and_costs_nothing_else() {
     ));
     let refusal = mcp.receive();
     assert_eq!((&refusal["id"], &refusal["error"]["code"]), (&json!("big"), &json!(-32600)));
+    // The first is what JavaScript makes of an emoji that was cut in two.
+    for (params, code) in [(r#"{"a":"\ud83d"}"#, -32700), ("[]", -32600)] {
+        mcp.send_line(&format!(
+            r#"{{"jsonrpc":"2.0","id":"odd","method":"ping","params":{params}}}"#
+        ));
+        let refusal = mcp.receive();
+        assert_eq!((&refusal["id"], &refusal["error"]["code"]), (&json!("odd"), &json!(code)));
+    }
     assert_eq!(mcp.request("no/such/method", json!({}))["error"]["code"], -32601);
     assert_eq!(mcp.find("hit"), ["a:1"]);
 }

@@ -77,6 +77,10 @@ fn words_find_the_chunk_that_does_it() {
     assert_eq!(find(&mut mcp, "empty the basket"), ["Cart.kt emptyBasket"]);
     assert_eq!(find(&mut mcp, "lighthouse"), ["README.md Deploying"]);
     assert!(find(&mut mcp, "zeppelin ???").is_empty());
+    for tool in ["search_code", "search_symbols"] {
+        let reply = mcp.succeed(tool, json!({"query": "key", "path": ".env"}));
+        assert_mentions(&reply["warnings"], "use tgrep_search");
+    }
     let printed = sandbox.ok(&["find", "dispatch", "-k", "1"]);
     assert!(
         printed.contains("app/router.py:6-7 method Router.dispatch")
@@ -173,6 +177,19 @@ fn what_a_client_may_not_see_changes_no_result_or_score() {
         .mcp()
         .succeed("search_code", json!({"query": "route", "path": "tests/test_router.py"}));
     assert_eq!(rows(&one_file), ["tests/test_router.py test_register_route"]);
+}
+
+#[test]
+fn a_client_with_one_file_learns_nothing_of_its_neighbours() {
+    let sandbox = sample();
+    let mut shim = sandbox.command(&["mcp", "--tools", "all"]);
+    let mut mcp = Mcp::start(shim.env("TGREP_ALLOWED_ROOTS", sandbox.repo.join("app/main.py")));
+    for (tool, query) in
+        [("graph_search", Some("start")), ("search_symbols", Some("r")), ("repo_overview", None)]
+    {
+        let reply = mcp.succeed(tool, json!({"query": query, "path": "app/main.py"})).to_string();
+        assert!(reply.contains("main.py") && !reply.contains("router.py"), "{tool}: {reply}");
+    }
 }
 
 #[test]

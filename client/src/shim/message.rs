@@ -35,9 +35,13 @@ struct Meta {
     revision: Option<IgnoredAny>,
 }
 
+fn unmarked(line: &[u8]) -> &[u8] {
+    line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line)
+}
+
 impl Message {
     pub(super) fn parse(line: &[u8]) -> serde_json::Result<Message> {
-        serde_json::from_slice(line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line))
+        serde_json::from_slice(unmarked(line))
     }
 }
 
@@ -45,9 +49,13 @@ impl Params {
     pub(super) fn of(line: &[u8]) -> Params {
         #[derive(Deserialize)]
         struct Envelope {
+            method: String,
             params: Params,
         }
-        serde_json::from_slice::<Envelope>(line).map(|envelope| envelope.params).unwrap_or_default()
+        let Ok(Envelope { method, params }) = serde_json::from_slice(unmarked(line)) else {
+            return Params::default();
+        };
+        Params { name: params.name.filter(|_| method == "tools/call"), ..params }
     }
 }
 
@@ -63,6 +71,21 @@ pub(super) fn denial(answer: &[u8]) -> Option<String> {
 
 pub(super) fn parse_error(why: &str) -> Value {
     json!({"jsonrpc": "2.0", "id": null, "error": {"code": PARSE_ERROR, "message": why}})
+}
+
+/// The answer to a request that the daemon's library would drop, or refuse without its id.
+pub(super) fn refusal(id: &Value, line: &[u8]) -> Option<Value> {
+    let is_sound = |it: &Value| {
+        it["jsonrpc"] == "2.0"
+            && (id.is_string() || id.is_i64())
+            && (it["params"].is_object() || it["params"].is_null())
+    };
+    let (code, why) = match serde_json::from_slice(unmarked(line)) {
+        Ok(request) if is_sound(&request) => return None,
+        Ok(_) => (INVALID_REQUEST, "not a JSON-RPC 2.0 request".to_owned()),
+        Err(error) => (PARSE_ERROR, error.to_string()),
+    };
+    Some(json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": why}}))
 }
 
 /// The answer to a request that the daemon will never answer.

@@ -102,6 +102,9 @@ impl Shim {
         let mut upstream = self.upstream.lock();
         let request_id = id.filter(|_| method.is_some());
         if let Some(id) = &request_id {
+            if let Some(refusal) = message::refusal(id, &line) {
+                return emit(&refusal);
+            }
             self.retry_daemon(&mut upstream);
             if let Err(error) = self.ensure_link(&mut upstream) {
                 return emit(&message::unavailable(id, &line, &error.to_string()));

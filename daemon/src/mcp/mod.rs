@@ -12,10 +12,10 @@ use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
-    GetPromptResponse, Implementation, InputRequest, InputRequiredResult, ListPromptsResult,
-    ListResourceTemplatesResult, ListResourcesResult, ListRootsRequest, ListRootsResult,
-    ListToolsResult, PaginatedRequestParams, ProgressNotificationParam, ProtocolVersion,
-    ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Resource,
+    GetPromptResponse, Implementation, InputRequest, InputRequiredResult, InputResponses,
+    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListRootsRequest,
+    ListRootsResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
+    ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Resource,
     ResourceContents, ResourceTemplate, ServerCapabilities, ServerConfig, SubscribeRequestParams,
     SubscriptionFilter, ToolAnnotations, UnsubscribeRequestParams,
 };
@@ -68,7 +68,7 @@ pub(crate) struct Server {
     daemon: Arc<Daemon>,
     session: Arc<Session>,
     /// What the client last answered to `roots/list`.
-    declared_roots: Mutex<Option<Vec<PathBuf>>>,
+    declared_roots: Arc<Mutex<Option<Vec<PathBuf>>>>,
     standing: subscriptions::Standing,
     /// When the latest `subscriptions/listen` was accepted.
     accepted_at: parking_lot::Mutex<Generation>,
@@ -97,7 +97,7 @@ impl Server {
     /// The client's workspace roots, or `None` if it must be asked and then call again.
     async fn workspace(
         &self,
-        request: Option<&CallToolRequestParams>,
+        answers: Option<&InputResponses>,
         context: &RequestContext<RoleServer>,
     ) -> Option<Vec<PathBuf>> {
         if self.is_http()
@@ -106,15 +106,24 @@ impl Server {
             return Some(Vec::new());
         }
         if is_at_least(context, &ProtocolVersion::V_2026_07_28) {
-            let answer =
-                request?.input_responses.as_ref()?.get(ROOTS_REQUEST).cloned().unwrap_or_default();
+            let answer = answers?.get(ROOTS_REQUEST)?.clone();
             let workspace = serde_json::from_value(answer).map(folders).unwrap_or_default();
             return Some(self.declared_roots.lock().await.insert(workspace).clone());
         }
         let mut declared = self.declared_roots.lock().await;
         if declared.is_none() {
-            let answer = tokio::time::timeout(ROOTS_TIMEOUT, context.peer.list_roots()).await;
-            *declared = Some(answer.ok().and_then(Result::ok).map(folders).unwrap_or_default());
+            let (peer, late) = (context.peer.clone(), Arc::clone(&self.declared_roots));
+            let mut asking =
+                Box::pin(async move { peer.list_roots().await.map(folders).unwrap_or_default() });
+            let answer = tokio::time::timeout(ROOTS_TIMEOUT, &mut asking).await;
+            if answer.is_err() {
+                // The client may be asking its user. Its answer counts for later calls.
+                tokio::spawn(async move {
+                    let roots = asking.await;
+                    *late.lock().await = Some(roots);
+                });
+            }
+            *declared = Some(answer.unwrap_or_default());
         }
         declared.clone()
     }
@@ -183,10 +192,9 @@ impl ServerHandler for Server {
     ) -> Result<CallToolResponse, ErrorData> {
         let tool =
             tools::find(&request.name, |tool| self.session.offers(tool)).map_err(invalid_params)?;
-        let Some(workspace) = self.workspace(Some(&request), &context).await else {
-            let question =
-                (ROOTS_REQUEST.to_owned(), InputRequest::ListRoots(ListRootsRequest::default()));
-            return Ok(InputRequiredResult::from_input_requests([question].into()).into());
+        let Some(workspace) = self.workspace(request.input_responses.as_ref(), &context).await
+        else {
+            return Ok(roots_wanted().into());
         };
         if let Some(client) = context.client_info().filter(|_| !self.is_http()) {
             *self.session.name.lock() = printable(&client.name).chars().take(40).collect();
@@ -271,7 +279,12 @@ impl ServerHandler for Server {
         request: ReadResourceRequestParams,
         context: RequestContext<RoleServer>,
     ) -> Result<ReadResourceResponse, ErrorData> {
-        let (call, uri) = (self.call_for(&context).await, request.uri);
+        let Some(workspace) = self.workspace(request.input_responses.as_ref(), &context).await
+        else {
+            return Ok(roots_wanted().into());
+        };
+        let (call, _) = Call::new(&self.daemon, &self.session, &workspace, context.ct.clone());
+        let uri = request.uri;
         self.standing.renew(uri.split('?').next().unwrap_or_default());
         let content = resources::read(&call, &uri).await.map_err(resource_error)?;
         let content = ResourceContents::text(content.to_string(), uri).with_mime_type(JSON);
@@ -367,6 +380,11 @@ fn path_in(uri: &str, is_windows: bool) -> Option<String> {
         false => format!("//{host}{path}"),
     };
     Some(path.replace('/', "\\"))
+}
+
+fn roots_wanted() -> InputRequiredResult {
+    let question = (ROOTS_REQUEST.to_owned(), InputRequest::ListRoots(ListRootsRequest::default()));
+    InputRequiredResult::from_input_requests([question].into())
 }
 
 #[cfg(test)]

@@ -178,9 +178,7 @@ fn lone(call: &Call, path: Option<&str>) -> Result<Part, Failure> {
 async fn rank(call: &Call, part: &Part, request: &Request) -> Result<Ranked, Failure> {
     let place = part.place.as_ref().map_err(Failure::clone)?;
     let (root, scope) = call.open_scope(place)?;
-    let file = place.target.path.file_name().filter(|_| !place.target.is_folder);
     let request = Request {
-        file: file.map(|name| format!("{}{}", scope.folder, name.to_string_lossy())),
         scope,
         seen: request.seen.iter().map(|identity| identity ^ part.salt()).collect(),
         embeddings: call.daemon.settings().embeddings.clone(),

@@ -1,12 +1,13 @@
 //! Finds symbols by a part of their name, the best first.
 
 use memchr::memmem::Finder;
+use memchr::{memchr, memchr_iter, memrchr};
 use rayon::prelude::*;
 
 use super::Asker;
 use super::subject::segments;
 use crate::kinds::Kind;
-use crate::project::SymbolRef;
+use crate::project::{File, FileId, SymbolRef};
 
 /// How a name holds the query.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -15,6 +16,19 @@ enum Fit {
     Start,
     End,
     Within,
+}
+
+/// The lower, the better: by fit, being in a lesser file, being of a minor kind, and length.
+type Rank = (Fit, bool, bool, u32);
+type Found = (Rank, SymbolRef);
+
+/// One letter matches millions of names, so only the best are kept.
+#[derive(Default)]
+struct Best {
+    found: Vec<Found>,
+    /// Enough have been found that are no worse.
+    bar: Option<Rank>,
+    total: usize,
 }
 
 fn is_test_or_example(path: &str) -> bool {
@@ -52,23 +66,30 @@ impl Asker<'_> {
             .unwrap_or(Fit::Within)
         };
 
-        let (mut found, scope) = (Vec::new(), &self.inquiry.scope);
-        let holding = self
-            .project
-            .par_files()
-            .filter(|(_, it)| finder.find(it.summary.names.as_bytes()).is_some());
-        for (id, file) in holding.collect::<Vec<_>>() {
+        let order = |a: &Found, b: &Found| {
+            Ord::cmp(&a.0, &b.0).then_with(|| self.position(a.1).cmp(&self.position(b.1)))
+        };
+        let keep_best = |best: &mut Best| {
+            if most < best.found.len() {
+                best.bar = Some(best.found.select_nth_unstable_by(most, order).1.0);
+                best.found.truncate(most);
+            }
+        };
+        let scope = &self.inquiry.scope;
+        let search_file = |mut best: Best, (id, file): (FileId, &File)| {
             let names = &*file.summary.names;
-            if file.language.is_manifest
+            if finder.find(names.as_bytes()).is_none()
+                || file.language.is_manifest
                 || !scope.holds(&file.path)
                 || path_contains.is_some_and(|part| {
                     !scope.show(&file.path).to_lowercase().contains(&part.to_lowercase())
                 })
             {
-                continue;
+                return best;
             }
             let is_lesser = file.is_generated || is_test_or_example(&file.path);
-            for ((index, name), own_kind) in (0..).zip(names.split('\n')).zip(&file.summary.kinds) {
+            for (index, name) in lines_holding(names, &finder) {
+                let own_kind = file.summary.kinds[index as usize];
                 let is_qualified_so = || {
                     let qualified =
                         format!("{}.{}", file.path, self.project.facts(id).qualified_name(index))
@@ -77,29 +98,46 @@ impl Asker<'_> {
                         qualified[..qualified.len().saturating_sub(name.len())].contains(part)
                     })
                 };
-                if finder.find(name.as_bytes()).is_some()
-                    && words.iter().all(|word| name.contains(word))
-                    && kind.is_none_or(|kind| kind == *own_kind)
+                if (words.len() == 1 || words.iter().all(|word| name.contains(word)))
+                    && kind.is_none_or(|kind| kind == own_kind)
                     && (qualifiers.is_empty() || is_qualified_so())
                 {
                     let is_minor = !(own_kind.is_type() || own_kind.is_callable())
-                        || *own_kind == Kind::Constructor;
-                    found.push((
-                        (fit(name), is_lesser, is_minor, name.len() as u32),
-                        SymbolRef { file: id, index },
-                    ));
+                        || own_kind == Kind::Constructor;
+                    let rank = (fit(name), is_lesser, is_minor, name.len() as u32);
+                    best.total += 1;
+                    if best.bar.is_none_or(|bar| rank <= bar) {
+                        best.found.push((rank, SymbolRef { file: id, index }));
+                    }
                 }
             }
-        }
-        let total = found.len();
-        let order = |a: &(_, SymbolRef), b: &(_, SymbolRef)| {
-            Ord::cmp(&a.0, &b.0).then_with(|| self.position(a.1).cmp(&self.position(b.1)))
+            if best.found.len() / 2 > most.max(256) {
+                keep_best(&mut best);
+            }
+            best
         };
-        if most < total {
-            found.select_nth_unstable_by(most, order);
-            found.truncate(most);
-        }
-        found.sort_unstable_by(order);
-        (found.into_iter().map(|(_, symbol)| symbol).collect(), total)
+        let parts = self.project.par_files().fold(Best::default, search_file);
+        let mut best = parts.reduce(Best::default, |mut one, other| {
+            one.found.extend(other.found);
+            one.total += other.total;
+            keep_best(&mut one);
+            one
+        });
+        best.found.sort_unstable_by(order);
+        (best.found.into_iter().map(|(_, symbol)| symbol).collect(), best.total)
     }
+}
+
+/// With the number of each. Every line of `text` is ended.
+fn lines_holding<'a>(text: &'a str, finder: &Finder) -> impl Iterator<Item = (u32, &'a str)> {
+    let (mut rest, mut next_line) = (text, 0);
+    std::iter::from_fn(move || {
+        let (bytes, at) = (rest.as_bytes(), finder.find(rest.as_bytes())?);
+        let start = memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1);
+        let end = at + memchr(b'\n', &bytes[at..])?;
+        let found =
+            (next_line + memchr_iter(b'\n', &bytes[..start]).count() as u32, &rest[start..end]);
+        (rest, next_line) = (&rest[end + 1..], found.0 + 1);
+        Some(found)
+    })
 }

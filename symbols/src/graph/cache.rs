@@ -45,6 +45,7 @@ impl<T> BuiltOnce<T> {
 struct Entry {
     version: u64,
     folder: String,
+    file: Option<String>,
     excludes: Excludes,
     whole: BuiltOnce<WholeGraph>,
 }
@@ -53,6 +54,7 @@ impl Entry {
     fn is_of(&self, source: &Source, version: u64) -> bool {
         self.version >= version
             && self.folder == source.scope.folder
+            && self.file == source.scope.file
             && self.excludes == source.scope.excludes
     }
 
@@ -95,6 +97,7 @@ impl GraphCache {
             None => Arc::new(Entry {
                 version,
                 folder: source.scope.folder.clone(),
+                file: source.scope.file.clone(),
                 excludes: source.scope.excludes.clone(),
                 whole: BuiltOnce::default(),
             }),

@@ -107,11 +107,13 @@ impl Graph<'_> {
             targets.iter().flat_map(|target| resolver.spellings(*target)).collect();
         names.sort_unstable();
         names.dedup();
-        let mentions: Vec<Mention> = names.iter().map(|name| Mention::of(name)).collect();
-        let files = self
-            .project
-            .files()
-            .filter(|(_, file)| mentions.iter().any(|name| file.summary.may_mention(*name)));
+        let is_of_imports = kinds == [EdgeKind::Imports];
+        let mention = if is_of_imports { Mention::of_import } else { Mention::of };
+        let mentions: Vec<Mention> = names.iter().map(|name| mention(name)).collect();
+        let files = self.project.par_files().filter(|(_, file)| {
+            (file.summary.has_named_imports || !is_of_imports)
+                && mentions.iter().any(|name| file.summary.may_mention(*name))
+        });
         let mut files: Vec<FileId> = files.map(|(id, _)| id).filter(|id| self.shows(*id)).collect();
         if files.len() > most_files {
             let home = self.project.file(symbols[0].file).path.bytes();

@@ -99,7 +99,9 @@ impl Call {
             )));
         };
         let folder = place.target.folder();
+        let file = place.target.path.file_name().filter(|_| !place.target.is_folder);
         let scope = Scope {
+            file: file.map(|name| as_prefix(folder, serving) + &name.to_string_lossy()),
             folder: as_prefix(folder, serving),
             shown: as_prefix(folder, &place.shown_root),
             excludes: place.excludes.clone(),

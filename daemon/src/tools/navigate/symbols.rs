@@ -53,10 +53,7 @@ impl Definition for SearchSymbols {
     }
 
     async fn run(self, call: &Call) -> Result<Output, Failure> {
-        let (place, mut path_contains) = (call.place(self.path.as_deref())?, self.path_contains);
-        if !place.target.is_folder {
-            path_contains = Some(String::from_utf8_lossy(place.prefix().as_bytes()).into_owned());
-        }
+        let (place, path_contains) = (call.place(self.path.as_deref())?, self.path_contains);
         let question =
             Question::Search { query: self.query.trim().into(), kind: self.kind, path_contains };
         let paging = Paging { cursor: self.cursor.as_deref(), limit: self.limit.unwrap_or(20) };
