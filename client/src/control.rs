@@ -4,7 +4,7 @@ use std::fs;
 use std::io::ErrorKind;
 
 use anyhow::Context;
-use tgrepd_proto::{Dialect, Request, make_private_folder};
+use tgrepd_proto::{Dialect, Request, make_private_folder, say};
 
 use crate::connect::Client;
 use crate::launch::Variables;
@@ -20,7 +20,7 @@ pub fn start(client: &Client) -> anyhow::Result<()> {
         client.connect_or_start(&client.hello(Dialect::Cli), &[], Variables::Inherited);
     let pid = connection.context("the daemon could not be started")?.daemon.pid;
     let state = if before == Some(pid) { "was already running" } else { "started" };
-    println!("The daemon {state} (pid {pid}).");
+    say!("The daemon {state} (pid {pid}).");
     Ok(())
 }
 
@@ -34,9 +34,9 @@ pub fn stop(client: &Client, hold: bool) -> anyhow::Result<()> {
         Some(service) => stop_service(client, &*service, hold)?,
         None => stop_unmanaged(client)?,
     };
-    println!("{}", outcome.as_deref().unwrap_or("The daemon is not running."));
+    say!("{}", outcome.as_deref().unwrap_or("The daemon is not running."));
     if hold {
-        println!("Searches scan until `tgrepd start`.");
+        say!("Searches scan until `tgrepd start`.");
     }
     Ok(())
 }

@@ -10,7 +10,7 @@ use std::{env, fs, thread};
 use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
 use tgrepd_daemon::config_edit;
-use tgrepd_proto::Home;
+use tgrepd_proto::{Home, say};
 
 use crate::document::Document;
 use crate::entry::{Entry, NAME};
@@ -60,8 +60,8 @@ pub(crate) fn text_of(result: &Value) -> anyhow::Result<String> {
 }
 
 pub(crate) fn report(reply: &str) {
-    println!("A search through the entry works.");
-    reply.lines().filter(|line| line.starts_with("Warning")).for_each(|line| println!("{line}"));
+    say!("A search through the entry works.");
+    reply.lines().filter(|line| line.starts_with("Warning")).for_each(|line| say!("{line}"));
 }
 
 /// Where the allowed roots are listed, the scratch folder would be refused.

@@ -8,7 +8,7 @@ use std::path::Path;
 use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
 use tgrepd_client::{Client, http, service};
-use tgrepd_proto::{Endpoint, Home};
+use tgrepd_proto::{Endpoint, Home, say};
 
 use crate::agents::Agent;
 use crate::document::Document;
@@ -149,10 +149,8 @@ pub(crate) fn search_through(place: &Place) -> anyhow::Result<()> {
     let entry = Entry::at(&document, place.agent, &[place.agent.servers_key, NAME]);
     let address = address(&entry).context("it has no URL or no token")?;
     if request(address, "resources/list", json!({}))?["resources"][0].is_null() {
-        println!(
-            "The entry connects, but reaches only registered repositories, and there are none."
-        );
-        println!("Run `tgrepd open` in each one that it should search.");
+        say!("The entry connects, but reaches only registered repositories, and there are none.");
+        say!("Run `tgrepd open` in each one that it should search.");
         return Ok(());
     }
     let mut call = check::any_search();

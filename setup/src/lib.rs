@@ -25,6 +25,7 @@ use std::process::ExitCode;
 use anyhow::Context;
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use tgrepd_client::{Client, Finding};
+use tgrepd_proto::say;
 
 use crate::agents::{AGENTS, Agent};
 use crate::entry::Launch;
@@ -125,10 +126,10 @@ fn setup(client: &Client, launch: &Launch, options: &Setup) -> anyhow::Result<()
         searched.with_context(|| {
             format!("the entry is in {}, but a search through it failed", place.config.display())
         })?;
-        println!("{}", shell::coverage(&place, &client.install));
-        println!("Restart {} to use it.", agent.title);
+        say!("{}", shell::coverage(&place, &client.install));
+        say!("Restart {} to use it.", agent.title);
         if let Some(advice) = agent.project_advice.filter(|_| options.project) {
-            println!("{advice}");
+            say!("{advice}");
         }
     }
     Ok(())

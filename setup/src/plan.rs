@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, ensure};
 use tgrepd_daemon::config_edit;
-use tgrepd_proto::{Home, make_private_folder};
+use tgrepd_proto::{Home, make_private_folder, say};
 
 use crate::document::Document;
 use crate::files::{self, MARK};
@@ -197,17 +197,17 @@ impl<'a> Plan<'a> {
     /// Prints or applies the changes.
     pub(crate) fn finish(mut self, if_none: &str) -> anyhow::Result<()> {
         if self.changes.is_empty() {
-            println!("{if_none}");
+            say!("{if_none}");
         }
         if self.only_prints {
             for Change { wording: [present, _], preview, .. } in &self.changes {
-                println!("Would {present}");
-                preview.lines().for_each(|line| println!("{}", format!("    {line}").trim_end()));
+                say!("Would {present}");
+                preview.lines().for_each(|line| say!("{}", format!("    {line}").trim_end()));
             }
         } else {
             self.apply()?;
         }
-        self.notes.iter().for_each(|note| println!("Note: {note}"));
+        self.notes.iter().for_each(|note| say!("Note: {note}"));
         Ok(())
     }
 
@@ -216,7 +216,7 @@ impl<'a> Plan<'a> {
         let outcome = std::mem::take(&mut self.changes).into_iter().try_for_each(|change| {
             let [present, past] = change.wording;
             match self.perform(&change.action).with_context(|| format!("cannot {present}")) {
-                Ok(()) => println!("{past}"),
+                Ok(()) => say!("{past}"),
                 // The entry keeps the variable, so nothing is lost.
                 Err(error) if matches!(change.action, Action::Setting { .. }) => {
                     self.note(format!("{error:#}"));

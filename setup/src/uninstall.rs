@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use anyhow::{Context, ensure};
 use tgrepd_client::Client;
 use tgrepd_daemon::config_edit;
-use tgrepd_proto::Home;
+use tgrepd_proto::{Home, say};
 
 use crate::agents::AGENTS;
 use crate::entry::{Entry, Launch, NAME};
@@ -49,7 +49,7 @@ pub(crate) fn uninstall(
     if !print {
         tgrepd_client::stop(client, false)?;
     } else if running.is_some() {
-        println!("Would stop the daemon");
+        say!("Would stop the daemon");
     }
     failures.note(delete_files(home, &index_roots, print));
     if cfg!(windows) {
@@ -64,7 +64,7 @@ pub(crate) fn uninstall(
         match (file.symlink_metadata().is_ok(), purge) {
             (true, true) => failures.note(remove_file(file, print)),
             (true, false) => {
-                println!("Your {what} stay in {}; --purge deletes them.", file.display())
+                say!("Your {what} stay in {}; --purge deletes them.", file.display())
             }
             (false, _) => {}
         }
@@ -76,7 +76,7 @@ pub(crate) fn uninstall(
         }
     }
     ensure!(failures.0 == 0, "not all was removed; mend the above, and run this again");
-    println!("The program itself stays: {}", client.install.program.display());
+    say!("The program itself stays: {}", client.install.program.display());
     Ok(())
 }
 
@@ -190,7 +190,7 @@ fn remove_conversations(home: &Home, print: bool, purge: bool) -> anyhow::Result
     if purge {
         files.iter().try_for_each(|file| remove_file(file, print))?;
     } else if !files.is_empty() {
-        println!("Your conversations stay in {}; --purge deletes them.", folder.display());
+        say!("Your conversations stay in {}; --purge deletes them.", folder.display());
     }
     if !print {
         let _ = fs::remove_dir(folder);
@@ -223,5 +223,5 @@ fn remove_file(path: &Path, print: bool) -> anyhow::Result<()> {
 }
 
 fn report(print: bool, what: &str) {
-    println!("{} {what}", if print { "Would remove" } else { "Removed" });
+    say!("{} {what}", if print { "Would remove" } else { "Removed" });
 }

@@ -3,7 +3,7 @@
 use itertools::Itertools;
 use serde::{Deserialize, Serialize};
 
-use crate::facts::{FileFacts, Key, Site, Text, key};
+use crate::facts::{Expr, FileFacts, Key, Site, Text, key};
 use crate::kinds::{EdgeKind, Kind};
 
 /// With this many, about one file in 3,000 is read in vain.
@@ -17,7 +17,6 @@ pub(crate) struct Summary {
     pub(crate) keys: Box<[Key]>,
     /// A Bloom filter of the sites' names, each within one word.
     mentions: Box<[u64]>,
-    pub(crate) has_named_imports: bool,
     pub(crate) says_it_is_generated: bool,
     pub(crate) problem: Option<String>,
 }
@@ -68,9 +67,13 @@ impl Summary {
             let texts = facts.sites.iter().filter(is_wanted).map(|site| site.name.0);
             texts.sorted_unstable().dedup().map(|name| facts.text(Text(name)))
         };
-        let imported = names_of(|site| site.kind == EdgeKind::Imports).filter(|it| !it.is_empty());
-        let imported = imported.map(Mention::of_import).collect_vec();
-        let has_named_imports = !imported.is_empty();
+        let imported = names_of(|site| site.kind == EdgeKind::Imports);
+        // The import of a whole module has no name, but an `#include` ends in its file's.
+        let modules = facts.expressions.iter().filter_map(|expression| match expression {
+            Expr::Module(module) => facts.text(*module).rsplit(['/', '\\']).next(),
+            _ => None,
+        });
+        let imported = imported.chain(modules).map(Mention::of_import);
         let used = names_of(|_| true).map(Mention::of).chain(imported).collect_vec();
         let mut mentions = vec![0; used.len() / NAMES_PER_WORD + 1];
         for mention in used {
@@ -82,7 +85,6 @@ impl Summary {
             kinds: facts.definitions.iter().map(|definition| definition.kind).collect(),
             keys: facts.keys().sorted_unstable().dedup().collect(),
             mentions: mentions.into(),
-            has_named_imports,
             says_it_is_generated,
             problem: facts.problem.clone(),
         }

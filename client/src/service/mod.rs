@@ -13,7 +13,7 @@ use std::io::{self, ErrorKind, Write};
 use std::process::ExitCode;
 
 use anyhow::{Context, ensure};
-use tgrepd_proto::{Dialect, Home, make_private_folder};
+use tgrepd_proto::{Dialect, Home, make_private_folder, say};
 
 pub use self::definition::Templates;
 use self::definition::{Definition, Invocation};
@@ -55,14 +55,14 @@ pub fn install(
             connection.daemon.is_service && connection.daemon.build == client.install.build
         });
     if is_current {
-        println!("The {} is already installed and running.", manager.describe());
+        say!("The {} is already installed and running.", manager.describe());
         return Ok(());
     }
     let pid = take_over(client, &*manager, &definitions)
         .inspect_err(|_| drop(remove(client, &*manager)))
         .context("no service is installed; searches start the daemon by themselves")?;
-    definitions.iter().for_each(|definition| println!("Wrote {}", definition.path.display()));
-    println!("The {} is running (pid {pid}), and starts at each login.", manager.describe());
+    definitions.iter().for_each(|definition| say!("Wrote {}", definition.path.display()));
+    say!("The {} is running (pid {pid}), and starts at each login.", manager.describe());
     Ok(())
 }
 
@@ -93,8 +93,8 @@ pub fn uninstall(client: &Client, print: bool) -> anyhow::Result<()> {
         remove(client, &*manager)?;
     }
     let verb = if print { "Would remove" } else { "Removed" };
-    println!("{verb} the {}", manager.describe());
-    manager.files().iter().for_each(|file| println!("{verb} {}", file.display()));
+    say!("{verb} the {}", manager.describe());
+    manager.files().iter().for_each(|file| say!("{verb} {}", file.display()));
     Ok(())
 }
 
@@ -119,23 +119,23 @@ fn remove(client: &Client, manager: &dyn Manager) -> anyhow::Result<()> {
 /// Exits with 1 unless a service is installed and will start at login.
 pub fn status(client: &Client) -> anyhow::Result<ExitCode> {
     let Some(manager) = installed(&client.install.home) else {
-        println!("No login service is installed. `tgrepd service install` adds one.");
+        say!("No login service is installed. `tgrepd service install` adds one.");
         return Ok(ExitCode::FAILURE);
     };
     let health = health(&*manager);
-    println!("{}", health.as_ref().unwrap_or_else(|problem| problem));
-    manager.files().iter().for_each(|file| println!("  {}", file.display()));
+    say!("{}", health.as_ref().unwrap_or_else(|problem| problem));
+    manager.files().iter().for_each(|file| say!("  {}", file.display()));
     match client.connect_if_running()? {
-        Some(connection) => println!(
+        Some(connection) => say!(
             "The daemon is running (pid {}, build {}){}.",
             connection.daemon.pid,
             connection.daemon.build,
             if connection.daemon.is_service { "" } else { ", but not as the service" }
         ),
         None if client.install.home.hold_file().exists() => {
-            println!("The daemon is on hold until `tgrepd start`.");
+            say!("The daemon is on hold until `tgrepd start`.");
         }
-        None => println!("The daemon is not running; the next search starts it."),
+        None => say!("The daemon is not running; the next search starts it."),
     }
     Ok(if health.is_ok() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

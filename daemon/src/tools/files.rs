@@ -15,6 +15,8 @@ use super::{Call, Definition, Output, Place, in_background, invalid_query};
 use crate::access::shown;
 use crate::settings::ClientSettings;
 
+/// The first few are the answer, and the rest only hold the letters.
+const FUZZY_LIMIT: usize = 20;
 const DEFAULT_LIMIT: usize = 200;
 const MAX_LIMIT: usize = 2000;
 const MAX_CHARS: usize = 512;
@@ -33,7 +35,7 @@ pub(super) struct ListFiles {
     contains: Option<String>,
     /// Loose name; best first
     fuzzy: Option<String>,
-    /// Default 200
+    /// Default 200, or 20 if fuzzy
     #[schemars(range(min = 1, max = MAX_LIMIT))]
     limit: Option<usize>,
     cursor: Option<String>,
@@ -121,7 +123,11 @@ impl ListFiles {
             contains: self.contains.clone().unwrap_or_default(),
             fuzzy: self.fuzzy.clone().unwrap_or_default(),
             after: None,
-            max_rows: self.limit.unwrap_or(DEFAULT_LIMIT),
+            max_rows: self.limit.unwrap_or(if given(&self.fuzzy).is_some() {
+                FUZZY_LIMIT
+            } else {
+                DEFAULT_LIMIT
+            }),
             max_bytes,
         }
     }

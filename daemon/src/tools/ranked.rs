@@ -19,6 +19,8 @@ const MAX_PAGE: usize = 50;
 const MAX_SKETCH_BYTES: usize = 8192;
 /// The text shows less of a body than the structured result has.
 const BODY_LINES: usize = 8;
+/// Later results of a page get one line.
+const SHOWN_BODIES: usize = 3;
 const IDENTITY_BYTES: usize = 3;
 
 #[derive(Deserialize)]
@@ -36,6 +38,7 @@ pub(super) struct SearchCode {
     path: Option<String>,
     repos: Option<Vec<String>>,
     /// Results. Default 10
+    #[serde(alias = "limit")]
     k: Option<usize>,
     #[schemars(with = "Option<String>")]
     cursor: Option<Start>,
@@ -51,6 +54,7 @@ pub(super) struct GraphSearch {
     query: String,
     path: Option<String>,
     /// Results. Default 10
+    #[serde(alias = "limit")]
     k: Option<usize>,
 }
 
@@ -252,7 +256,7 @@ async fn search(
     let _ = write!(heading, "{}, best first, in {among}", counted(total, "result"));
     let (mut page, mut results) = (Page::new(heading, call.settings.max_output_bytes), Vec::new());
     for (nth, (identity, row)) in rows.into_iter().enumerate() {
-        if nth >= offset && !page.push_row(&row.text()) {
+        if nth >= offset && !page.push_row(&row.text(nth - offset < SHOWN_BODIES)) {
             break;
         }
         seen.extend(&identity.to_le_bytes()[..IDENTITY_BYTES]);
@@ -267,7 +271,7 @@ async fn search(
     let has_more = !request.widens && seen.len() / IDENTITY_BYTES < total;
     let next_cursor = has_more.then(|| cursor::encode(&seen, fingerprint));
     if let Some(cursor) = &next_cursor {
-        page.push_line(&format!("For more, repeat the call with cursor \"{cursor}\"."));
+        page.push_line(&format!("More remain. Repeat the call with cursor \"{cursor}\"."));
     }
     let root = place.map(|it| it.shown_root.to_string_lossy().into_owned());
     Output::new(
@@ -318,7 +322,7 @@ impl Row {
         }
     }
 
-    fn text(&self) -> String {
+    fn text(&self, has_body: bool) -> String {
         let mut text = self.repo.as_ref().map_or(String::new(), |alias| format!("{alias}: "));
         let _ = write!(text, "{}:{}-{}", printable(&self.path), self.start_line, self.end_line);
         let _ = self.kind.map(|kind| write!(text, " {kind}"));
@@ -327,7 +331,7 @@ impl Row {
         let _ = self.via.as_ref().map(|via| write!(text, ", {}", printable(via)));
         let lines =
             (self.body_line..).zip(self.body.lines()).filter(|(_, it)| !it.trim().is_empty());
-        for (number, line) in lines.take(BODY_LINES) {
+        for (number, line) in lines.take(if has_body { BODY_LINES } else { 1 }) {
             let _ = write!(text, "\n{number}:{line}");
         }
         text

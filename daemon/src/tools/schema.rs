@@ -8,6 +8,9 @@ use serde_json::{Map, Value, json};
 
 pub(super) fn input<T: JsonSchema>() -> Map<String, Value> {
     generate::<T>(|schema| {
+        if schema.get("minimum") == Some(&json!(0)) {
+            schema.remove("minimum");
+        }
         // Leaving an argument out says the same as null.
         for key in ["type", "enum"] {
             if let Some(Value::Array(choices)) = schema.get_mut(key) {

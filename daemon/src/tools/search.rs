@@ -36,7 +36,7 @@ pub(super) struct Search {
     path: Option<String>,
     /// Registered aliases, or ["*"], in place of path
     repos: Option<Vec<String>>,
-    /// e.g. *.ts, src/**, !*.md
+    /// From the root, e.g. *.ts, src/**, !*.md
     #[schemars(length(max = MAX_GLOB_CHARS))]
     glob: Option<String>,
     /// ripgrep file type, e.g. rust, py
@@ -56,6 +56,7 @@ pub(super) struct Search {
     max_per_file: Option<u64>,
     /// Page size. Default 200
     #[schemars(range(min = 1))]
+    #[serde(alias = "limit")]
     max_results: Option<u64>,
     include_git_ignored: Option<bool>,
     /// Default true

@@ -144,7 +144,9 @@ impl Asker<'_> {
             .flat_map(|method| resolver.overridden(*method))
             .filter(|base| self.graph.shows(base.file) && !subjects.contains(base));
         let ids = bases.unique().take(3).map(|base| self.symbol(base).id).join(", ");
-        (!ids.is_empty()).then(|| format!("it can also be called through {ids}"))
+        (!ids.is_empty()).then(|| {
+            format!("it can also be called through {ids}, so ask for the callers of that too")
+        })
     }
 
     fn edge(&self, link: &Link, depth: u32) -> Edge {

@@ -18,8 +18,8 @@ enum Fit {
     Within,
 }
 
-/// The lower, the better: by fit, being in a lesser file, being of a minor kind, and length.
-type Rank = (Fit, bool, bool, u32);
+/// The lower, the better: by not being whole, a lesser file, fit, a minor kind, and length.
+type Rank = (bool, bool, Fit, bool, u32);
 type Found = (Rank, SymbolRef);
 
 /// One letter matches millions of names, so only the best are kept.
@@ -104,7 +104,8 @@ impl Asker<'_> {
                 {
                     let is_minor = !(own_kind.is_type() || own_kind.is_callable())
                         || own_kind == Kind::Constructor;
-                    let rank = (fit(name), is_lesser, is_minor, name.len() as u32);
+                    let fit = fit(name);
+                    let rank = (fit != Fit::Whole, is_lesser, fit, is_minor, name.len() as u32);
                     best.total += 1;
                     if best.bar.is_none_or(|bar| rank <= bar) {
                         best.found.push((rank, SymbolRef { file: id, index }));

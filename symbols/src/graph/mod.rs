@@ -24,7 +24,8 @@ use self::witness::Listing;
 pub(crate) use self::witness::Witness;
 use crate::facts::Site;
 use crate::kinds::{EdgeKind, How, Kind};
-use crate::project::{FileId, Project, SymbolRef};
+use crate::language::paths::file_name;
+use crate::project::{File, FileId, Project, SymbolRef};
 use crate::report::Scope;
 use crate::resolve::{Resolution, Resolver};
 use crate::summary::Mention;
@@ -107,13 +108,21 @@ impl Graph<'_> {
             targets.iter().flat_map(|target| resolver.spellings(*target)).collect();
         names.sort_unstable();
         names.dedup();
-        let is_of_imports = kinds == [EdgeKind::Imports];
-        let mention = if is_of_imports { Mention::of_import } else { Mention::of };
-        let mentions: Vec<Mention> = names.iter().map(|name| mention(name)).collect();
-        let files = self.project.par_files().filter(|(_, file)| {
-            (file.summary.has_named_imports || !is_of_imports)
-                && mentions.iter().any(|name| file.summary.may_mention(*name))
-        });
+        let mentions: Vec<Mention> = if kinds == [EdgeKind::Imports] {
+            let whole_files =
+                targets.iter().filter(|it| it.index == 0).map(|it| self.project.file(it.file));
+            let modules = whole_files.map(|file| match file.language.semantics.has_prototypes {
+                true => file_name(&file.path),
+                false => "",
+            });
+            let named = names.iter().map(String::as_str).filter(|name| !name.is_empty());
+            named.chain(modules).map(Mention::of_import).collect()
+        } else {
+            names.iter().map(|name| Mention::of(name)).collect()
+        };
+        let may_mention =
+            |(_, file): &(FileId, &File)| mentions.iter().any(|it| file.summary.may_mention(*it));
+        let files = self.project.par_files().filter(may_mention);
         let mut files: Vec<FileId> = files.map(|(id, _)| id).filter(|id| self.shows(*id)).collect();
         if files.len() > most_files {
             let home = self.project.file(symbols[0].file).path.bytes();

@@ -185,7 +185,7 @@ fn refused(refusal: Refusal, place: &Place) -> Failure {
             let notices: String =
                 place.notices.iter().map(|notice| format!(" Warning: {notice}")).collect();
             ErrorCode::NotFound.because(format!(
-                "no such symbol is declared in {target}. {}.{notices}",
+                "no such symbol is declared in {target}, or in the file or type that was named. {}.{notices}",
                 printable(&advice)
             ))
         }

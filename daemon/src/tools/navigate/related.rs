@@ -5,7 +5,7 @@ use std::marker::PhantomData;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tgrepd_proto::Failure;
-use tgrepd_symbols::{Direction, EdgeKind, Impact, Question, Symbol};
+use tgrepd_symbols::{Direction, Edge, EdgeKind, Impact, Question, Symbol};
 
 use super::precise::{Precision, Reached};
 use super::reply::{EdgeRow, EdgeWriter, Framed, Page, counted, declaration, mention, nodes};
@@ -49,6 +49,14 @@ impl Found {
         self.report.subjects.first().filter(|_| self.report.subject_count == 1)
     }
 
+    fn edge_writer(&self) -> EdgeWriter<'_> {
+        let (subject, edges) = (self.subject(), &self.report.edges);
+        let leaves = |edge: &Edge| {
+            subject.is_some_and(|it| edge.source.id == it.id && edge.target.id != it.id)
+        };
+        EdgeWriter { subject, mixes_directions: edges.iter().any(leaves), last_path: None }
+    }
+
     /// Begins with what the name meant, and how many of `noun` there are.
     fn page_about(&self, noun: &str, preposition: &str) -> Page {
         let (report, rows) = (&self.report, counted(self.report.total, noun));
@@ -85,7 +93,7 @@ impl Found {
                 "Could not be resolved, and may belong here ({}):",
                 report.ambiguous_count
             ));
-            let mut writer = EdgeWriter { subject: self.subject(), last_path: None };
+            let mut writer = self.edge_writer();
             for (edge, row) in report.ambiguous.iter().map(|edge| (edge, writer.row(edge))) {
                 if !page.has_room_for(row.len()) {
                     break;
@@ -110,7 +118,7 @@ impl Found {
     }
 
     fn finish_edges(&self, mut page: Page, source: Option<String>) -> Result<Output, Failure> {
-        let mut writer = EdgeWriter { subject: self.subject(), last_path: None };
+        let mut writer = self.edge_writer();
         let shown: Vec<_> =
             self.report.edges.iter().take_while(|edge| page.push_row(&writer.row(edge))).collect();
         let edges = Edges {
@@ -282,8 +290,9 @@ impl Definition for GetSymbol {
             }
             if first + (lines.len() as u32) <= subject.end_line {
                 page.push_line(&format!(
-                    "It goes on to line {}; get_source has the rest.",
-                    subject.end_line
+                    "It goes on to line {}; call get_source with startLine {}.",
+                    subject.end_line,
+                    first + lines.len() as u32
                 ));
             }
             source = Some(lines.join("\n"));

@@ -188,6 +188,8 @@ pub(super) fn nodes<'a>(edges: impl Iterator<Item = &'a Edge>) -> Vec<Symbol> {
 /// Writes edges under the paths of their sites. An end that is the subject goes without saying.
 pub(super) struct EdgeWriter<'a> {
     pub(super) subject: Option<&'a Symbol>,
+    /// If not, a row with no verb is a caller.
+    pub(super) mixes_directions: bool,
     pub(super) last_path: Option<&'a str>,
 }
 
@@ -215,7 +217,9 @@ impl<'a> EdgeWriter<'a> {
                 }
             );
         }
-        if edge.kind != EdgeKind::Calls || !is_subject(&edge.target) {
+        if self.mixes_directions && edge.kind == EdgeKind::Calls && is_subject(&edge.target) {
+            row += " calls it";
+        } else if edge.kind != EdgeKind::Calls || !is_subject(&edge.target) {
             let _ = write!(row, " {}", edge.kind);
         }
         if !is_subject(&edge.target) {

@@ -66,6 +66,7 @@ impl Definition for SearchSymbols {
 pub(in crate::tools) struct FileOutline {
     file_path: Option<String>,
     path: Option<String>,
+    #[serde(alias = "limit")]
     max_symbols: Option<usize>,
     /// Names only
     compact: Option<bool>,
