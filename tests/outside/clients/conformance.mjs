@@ -18,6 +18,8 @@ const proxy = createServer((incoming, outgoing) => {
   const { method, url: path } = incoming;
   const onward = request({ host: daemon.hostname, port: daemon.port, method, path, headers });
   onward.on("response", (response) => {
+    // The suite may have hung up already.
+    if (outgoing.destroyed) return response.destroy();
     outgoing.writeHead(response.statusCode, response.headers).flushHeaders();
     pipeline(response, outgoing, () => {});
   });
