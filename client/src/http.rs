@@ -57,7 +57,7 @@ pub fn turn_on(client: &Client, options: &Options) -> anyhow::Result<Endpoint> {
     // Whoever listens on the old port next may be sent the old token.
     let endpoint = match before.clone().filter(|before| before.port == port && !options.rotate) {
         Some(unchanged) => unchanged,
-        None => Endpoint::new(port, random()?),
+        None => Endpoint::new(port)?,
     };
     let daemon = client.connect_or_start(&client.hello(Dialect::Cli), &[], Variables::None);
     let mut daemon = daemon.context("HTTP needs the daemon")?;

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
 use crate::home::Home;
+use crate::web::{SECRET_BYTES, new_secret};
 
 const VERSION: u32 = 1;
 /// Makes the file binary, so that a search of a folder above it never shows the token.
@@ -23,11 +24,10 @@ pub struct Endpoint {
 impl Endpoint {
     /// Tells our tokens from other servers'.
     pub const TOKEN_PREFIX: &str = "tgrepd_";
-    pub const SECRET_BYTES: usize = 32;
 
-    pub fn new(port: u16, secret: [u8; Endpoint::SECRET_BYTES]) -> Endpoint {
-        let digits = secret.map(|byte| format!("{byte:02x}")).concat();
-        Endpoint { port, token: format!("{}{digits}", Endpoint::TOKEN_PREFIX) }
+    /// With a new token.
+    pub fn new(port: u16) -> io::Result<Endpoint> {
+        Ok(Endpoint { port, token: format!("{}{}", Endpoint::TOKEN_PREFIX, new_secret()?) })
     }
 
     pub fn url(&self) -> String {
@@ -65,7 +65,7 @@ impl Endpoint {
         }
         let is_whole = |endpoint: &Endpoint| {
             let digits = endpoint.token.strip_prefix(Endpoint::TOKEN_PREFIX).unwrap_or_default();
-            endpoint.port != 0 && digits.len() == 2 * Endpoint::SECRET_BYTES
+            endpoint.port != 0 && digits.len() == 2 * SECRET_BYTES
         };
         serde_json::from_value(stored).ok().filter(is_whole).ok_or_else(damaged)
     }

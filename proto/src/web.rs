@@ -9,12 +9,14 @@ use std::time::Duration;
 use crate::home::{Home, make_private_folder};
 use crate::http::Endpoint;
 
+pub(crate) const SECRET_BYTES: usize = 32;
 const TICKET_LIFETIME: Duration = Duration::from_mins(10);
 
 /// 256 bits, in hexadecimal.
 pub fn new_secret() -> io::Result<String> {
-    let mut random = [0u8; 32];
-    getrandom::fill(&mut random).map_err(|error| io::Error::other(error.to_string()))?;
+    let mut random = [0u8; SECRET_BYTES];
+    getrandom::fill(&mut random)
+        .map_err(|error| io::Error::other(format!("the system gave no random numbers: {error}")))?;
     Ok(random.map(|byte| format!("{byte:02x}")).concat())
 }
 

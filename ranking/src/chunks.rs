@@ -140,7 +140,6 @@ fn headed(text: &str, mut head: impl FnMut(&str) -> Option<(String, Kind)>) -> V
                 line,
                 start_line,
                 end_line,
-                is_declaration_only: false,
             });
         } else if let Some(last) = declarations.last_mut() {
             last.end_line = line;

@@ -22,8 +22,6 @@ pub struct Declaration {
     pub line: u32,
     pub start_line: u32,
     pub end_line: u32,
-    /// A prototype or an overload's signature.
-    pub is_declaration_only: bool,
 }
 
 impl Analyzer {
@@ -44,7 +42,6 @@ impl Analyzer {
             line: it.line,
             start_line: it.start_line,
             end_line: it.end_line,
-            is_declaration_only: it.is_declaration_only,
         });
         Some(declarations.collect())
     }

@@ -69,13 +69,10 @@ pub fn analyze(options: AnalyzerOptions) -> io::Result<()> {
         });
         jobs::serve(|job, cancel, report_progress| match job {
             Job::Update(manifest) => {
-                let paths = manifest
-                    .entries
-                    .into_iter()
-                    .filter_map(|(path, _)| String::from_utf8(path).ok());
-                let paths: Vec<String> = paths.collect();
-                analyzer.update(manifest.is_full, paths.iter().cloned());
-                ranker.update(manifest.is_full, paths.into_iter());
+                let (is_full, paths): (_, Vec<_>) =
+                    (manifest.is_full, manifest.into_paths().collect());
+                analyzer.update(is_full, paths.iter().cloned());
+                ranker.update(is_full, paths.into_iter());
                 Answer::Pong
             }
             Job::Inquire(inquiry) => {

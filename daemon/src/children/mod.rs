@@ -11,7 +11,7 @@ mod worker;
 
 pub(crate) use analyzer::Analyzer;
 pub(crate) use process::output_of;
-pub(crate) use supervisor::{Condition, Program, Starting, Supervised};
+pub(crate) use supervisor::{Condition, Program, Starting, Supervised, doubled};
 pub(crate) use tgrep::Tgrep;
 pub(crate) use tgrep_binary::{TgrepBinary, TgrepFinder};
 pub(crate) use worker::Worker;

@@ -54,6 +54,11 @@ pub(crate) trait Program: Send + Sync + 'static {
     fn clean_up(&self) {}
 }
 
+/// `first`, doubled that many times, up to `most`.
+pub(crate) fn doubled(first: Duration, times: u32, most: Duration) -> Duration {
+    first.saturating_mul(2u32.saturating_pow(times)).min(most)
+}
+
 pub(crate) struct Starting<'a> {
     pub(crate) pid: u32,
     pub(crate) pipes: Option<(ChildStdin, ChildStdout)>,

@@ -17,7 +17,7 @@ use tgrepd_worker::protocol::{Answer, Job, TgrepServer, TgrepState};
 use tokio::process::Command;
 use tokio::time::{sleep, timeout};
 
-use super::supervisor::{Condition, Program, Starting, Supervised};
+use super::supervisor::{Condition, Program, Starting, Supervised, doubled};
 use super::{TgrepBinary, Worker, process};
 use crate::cache;
 
@@ -104,7 +104,7 @@ impl Program for Tgrep {
     fn backoff(failures: u32) -> Duration {
         match failures.checked_sub(Self::TOLERATED_FAILURES) {
             None => QUICK_RESTART,
-            Some(more) => FIRST_PAUSE.saturating_mul(2u32.saturating_pow(more)).min(MAX_PAUSE),
+            Some(more) => doubled(FIRST_PAUSE, more, MAX_PAUSE),
         }
     }
 

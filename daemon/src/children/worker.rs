@@ -17,7 +17,7 @@ use tokio::process::{ChildStdin, ChildStdout, Command};
 use tokio::sync::mpsc::{self, UnboundedReceiver, UnboundedSender};
 use tokio::time::timeout;
 
-use super::supervisor::{Condition, Program, Starting, Supervised};
+use super::supervisor::{Condition, Program, Starting, Supervised, doubled};
 use crate::{cache, wire};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(50);
@@ -85,7 +85,7 @@ impl Program for Worker {
     }
 
     fn backoff(failures: u32) -> Duration {
-        FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(failures - 1)).min(MAX_BACKOFF)
+        doubled(FIRST_BACKOFF, failures - 1, MAX_BACKOFF)
     }
 }
 

@@ -22,7 +22,7 @@ use super::known::{Flavor, Server};
 use super::rpc::Rpc;
 use super::{clangd, roslyn, rust_analyzer};
 use crate::cache;
-use crate::children::{Condition, Program, Starting, Supervised, Worker};
+use crate::children::{Condition, Program, Starting, Supervised, Worker, doubled};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(10 * 60);
@@ -78,8 +78,7 @@ impl Program for LanguageServer {
     async fn command(&self) -> io::Result<Command> {
         let (root, inputs) = (self.root(), self.ignored_inputs());
         let manifest = self.worker.changes_since(None).await?;
-        let paths =
-            manifest.entries.into_iter().filter_map(|(path, _)| String::from_utf8(path).ok());
+        let (generation, paths) = (manifest.generation, manifest.into_paths());
         let sources: HashSet<String> = paths.filter(|path| self.is_source(path)).collect();
         let cache_folder = &self.worker.program().cache_folder;
         let folder = cache::prepare_server_folder(cache_folder, root, &self.server.name)?;
@@ -119,8 +118,7 @@ impl Program for LanguageServer {
         command.args(&self.server.arguments).envs(self.server.variables.iter().copied());
         // Never inside the root, where it would keep a worktree from being removed.
         command.current_dir(&folder).stdin(Stdio::piped()).stdout(Stdio::piped());
-        *self.start.lock() =
-            Some(Start { generation: manifest.generation, sources, inputs, options, settings });
+        *self.start.lock() = Some(Start { generation, sources, inputs, options, settings });
         Ok(command)
     }
 
@@ -169,7 +167,7 @@ impl Program for LanguageServer {
     }
 
     fn backoff(failures: u32) -> Duration {
-        FIRST_BACKOFF.saturating_mul(2u32.saturating_pow(failures - 1)).min(MAX_BACKOFF)
+        doubled(FIRST_BACKOFF, failures - 1, MAX_BACKOFF)
     }
 
     fn clean_up(&self) {

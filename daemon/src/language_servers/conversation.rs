@@ -146,11 +146,11 @@ impl Conversation {
         let Ok(manifest) = child.worker.changes_since(Some(state.told)).await else {
             return Ok(false);
         };
-        let paths =
-            manifest.entries.into_iter().filter_map(|(path, _)| String::from_utf8(path).ok());
+        let (generation, is_full, paths) =
+            (manifest.generation, manifest.is_full, manifest.into_paths());
         let (changes, others): (Vec<String>, Vec<String>) =
             paths.partition(|it| child.is_source(it));
-        if manifest.is_full
+        if is_full
             || others.iter().any(|path| child.server.is_project_file(path))
             || !state.documents.has_room_for(&changes)
             || state.inputs != child.ignored_inputs()
@@ -164,7 +164,7 @@ impl Conversation {
             state.forget();
         }
         state.documents.update(&self.rpc, &changes).await?;
-        state.told = manifest.generation;
+        state.told = generation;
         Ok(true)
     }
 

@@ -31,6 +31,13 @@ pub struct Manifest {
     pub has_more: bool,
 }
 
+impl Manifest {
+    /// Those that are UTF-8.
+    pub fn into_paths(self) -> impl Iterator<Item = String> {
+        self.entries.into_iter().filter_map(|(path, _)| String::from_utf8(path).ok())
+    }
+}
+
 impl Tree {
     /// It lists every file if `since` is too long ago to tell, or from another process.
     pub fn manifest(&self, query: &ManifestQuery) -> Manifest {
