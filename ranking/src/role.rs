@@ -55,6 +55,8 @@ impl Role {
                 () => is_configuration.then_some(Role::Configuration),
             };
         }
+        // Java's placeholder domain says nothing of the code in it.
+        let folders = folders.replace("com/example", "").replace("org/example", "");
         // `Shop.Tests`, `__tests__` and `test-suite` are all such folders.
         let is_under = |list| {
             let mut names = folders.split(['/', '.', '-']).map(|it| it.trim_matches('_'));
@@ -76,5 +78,17 @@ impl Role {
             () if stem.ends_with(".d") || extension == "pyi" => Role::Stub,
             () => Role::Code,
         })
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_placeholder_domain_is_no_folder_of_examples() {
+        assert_eq!(Role::of("src/main/java/com/example/Cart.java"), Some(Role::Code));
+        assert_eq!(Role::of("src/test/java/org/example/Cart.java"), Some(Role::Test));
+        assert_eq!(Role::of("examples/com/example/Cart.java"), Some(Role::Example));
     }
 }
