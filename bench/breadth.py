@@ -1,6 +1,7 @@
 """Times each kind of search beside ripgrep, and each tool through each interface, on any trees.
 
 Queries are drawn from the tree. It touches up to 5,000 of a tree's files, and changes no content.
+The pi plugin needs Node.js 24, and `npm ci` in `plugins`.
 """
 
 import argparse
@@ -9,10 +10,11 @@ import json
 import os
 import random
 import re
+import shlex
 import shutil
 import statistics
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
@@ -35,6 +37,7 @@ from harness import (
 PAGE = 200
 RUNS = 3
 CHANGED_FILES = 5000
+PI_HOST = Path(__file__).resolve().with_name("pi.ts")
 
 
 @dataclass
@@ -44,6 +47,38 @@ class Search:
     # The same choices, as the tool's arguments and as ripgrep's flags.
     arguments: Json = field(default_factory=dict)
     flags: Sequence[str] = ()
+
+
+class Pi:
+    """The plugin, in a Node.js process that has loaded pi."""
+
+    def __init__(self, tgrepd: Tgrepd) -> None:
+        # The plugin looks for the binary on PATH, by its usual name.
+        folder = tgrepd.home / "path"
+        folder.mkdir()
+        (folder / "tgrepd").symlink_to(tgrepd.binary)
+        own = {"PATH": f"{folder}:{tgrepd.env['PATH']}", "PI_CODING_AGENT_DIR": str(folder)}
+        env = tgrepd.env | own | {"PI_OFFLINE": "1"}
+        self.process = subprocess.Popen(
+            ["node", PI_HOST], env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
+        )
+        assert self.process.stdin and self.process.stdout
+        self.input, self.output = self.process.stdin, self.process.stdout
+        self.call("bash", {"command": "true"})
+
+    def call(self, tool: str, arguments: Json) -> Json:
+        print(json.dumps({"tool": tool, "input": arguments}), file=self.input, flush=True)
+        reply: Json = json.loads(self.output.readline())
+        if reply.get("engine") == "builtin":
+            raise RuntimeError("the plugin fell back to pi's own grep")
+        return reply
+
+    def time(self, tool: str, arguments: Json, runs: int = RUNS) -> float:
+        return median_ms(partial(self.call, tool, arguments), runs)
+
+    def close(self) -> None:
+        self.input.close()
+        self.process.wait()
 
 
 class Interfaces:
@@ -97,6 +132,13 @@ def searches(files: Sequence[Path], each: int, seed: int) -> list[Search]:
     return found
 
 
+def means(rows: dict[str, list[list[float]]]) -> Iterator[tuple[str, list[float]]]:
+    """The geometric mean of each column, for each kind of search and then for all."""
+    everything = [times for group in rows.values() for times in group]
+    for kind, group in (rows | {"**all**": everything}).items():
+        yield kind, [geometric_mean(column) for column in zip(*group, strict=True)]
+
+
 def time_searches(ways: Interfaces, ripgrep: str, chosen: Sequence[Search]) -> None:
     """Each cell is our time, and how many times as fast that is as ripgrep."""
     rows: dict[str, list[list[float]]] = {}
@@ -113,16 +155,42 @@ def time_searches(ways: Interfaces, ripgrep: str, chosen: Sequence[Search]) -> N
         ]
         rows.setdefault(search.kind, []).append(times)
 
-    def cells(times: Sequence[Sequence[float]]) -> list[str]:
-        shim, over_http, first, command, whole = map(geometric_mean, zip(*times, strict=True))
+    def cells(times: Sequence[float]) -> list[str]:
+        shim, over_http, first, command, whole = times
         pairs = [(shim, first), (over_http, first), (command, whole)]
         return [f"{ours:.1f} ({theirs / ours:.1f}x)" for ours, theirs in pairs]
 
-    rows["**all**"] = [times for group in rows.values() for times in group]
     print_table(
         ["search", f"first {PAGE}: shim", "HTTP", "all: command"],
-        ([kind, *cells(times)] for kind, times in rows.items()),
+        ([kind, *cells(times)] for kind, times in means(rows)),
     )
+
+
+def time_plugin(ways: Interfaces, ripgrep: str, chosen: Sequence[Search]) -> None:
+    """pi's own grep is ripgrep, started from Node.js. Neither tool searches across lines."""
+    pi = Pi(ways.tgrepd)
+    rows: dict[str, list[list[float]]] = {}
+    for search in (search for search in chosen if "multiline" not in search.arguments):
+        flags = ["--hidden", "-n", "-e", search.pattern, *search.flags]
+        arguments = {"pattern": search.pattern} | search.arguments
+        times = [
+            ways.by_shim("tgrep_search", arguments),
+            pi.time("grep", arguments | {"limit": PAGE}),
+            pi.time("builtin", arguments | {"limit": PAGE}, runs=1),
+            milliseconds(partial(count_lines, [ripgrep, *flags], ways.tgrepd.env, PAGE)),
+        ]
+        rows.setdefault(search.kind, []).append(times)
+    print_table(
+        [f"first {PAGE}, ms", "shim", "pi plugin", "pi's own grep", "ripgrep"],
+        ([kind, *(f"{time:.1f}" for time in times)] for kind, times in means(rows)),
+    )
+    command = shlex.join(["grep", "-rn", "-e", chosen[0].pattern, "."])
+    if pi.call("bash", {"command": command})["command"] == command:
+        raise RuntimeError(f"the plugin did not rewrite {command}")
+    searching, other = (pi.time("bash", {"command": it}, runs=15) for it in (command, "make test"))
+    print(f"\nThe plugin delays a shell search by {searching:.1f} ms,")
+    print(f"and another shell command by {other:.1f} ms.")
+    pi.close()
 
 
 def time_tools(ways: Interfaces, files: Sequence[Path], seed: int) -> None:
@@ -185,6 +253,7 @@ def measure(binary: Path, ripgrep: str, tree: Path, options: argparse.Namespace)
         tgrepd.run("index")
         ways = Interfaces(tgrepd, tree)
         time_searches(ways, ripgrep, chosen)
+        time_plugin(ways, ripgrep, chosen)
         changed = random.Random(options.seed).sample(files, min(CHANGED_FILES, len(files)))
         for file in changed:
             file.touch()

@@ -1,5 +1,6 @@
 """Runs tgrepd in a private home, and times processes and MCP calls."""
 
+import itertools
 import json
 import math
 import os
@@ -62,7 +63,7 @@ def memory_mb(pid: int, field: str) -> float:
 
 def print_table(header: Sequence[str], rows: Iterable[Sequence[str]]) -> None:
     print()
-    for row in [header, ["---"] * len(header), *rows]:
+    for row in itertools.chain([header, ["---"] * len(header)], rows):
         print("| " + " | ".join(cell.replace("|", "\\|") for cell in row) + " |", flush=True)
 
 
