@@ -106,6 +106,37 @@ fn a_service_takes_over_and_every_start_goes_through_it() {
 }
 
 #[test]
+fn a_disabled_service_is_reported_and_install_enables_it() {
+    let task = "<Settings><Enabled>false</Enabled></Settings>";
+    let in_utf16: String = task.chars().flat_map(|letter| [letter, '\0']).collect();
+    for (manager, report) in [
+        ("launchd", "\t\"NAME\" => disabled\n"),
+        ("launchd", "\t\"NAME\" => true\n"),
+        ("windows", task),
+        ("windows", &in_utf16),
+    ] {
+        let managed = Managed::new(manager);
+        let installed = managed.install().stdout;
+        let name = installed.split(" is running").next().unwrap().rsplit(' ').next().unwrap();
+        let say = |report: &str| {
+            fs::write(managed.bin.join("report"), report.replace("NAME", name)).unwrap();
+        };
+        say("\"NAME\" => enabled\n\"NAME-2\" => disabled\n<Enabled>true</Enabled>");
+        managed.ok(&["service", "status"]);
+
+        say(report);
+        let ran = managed.run(&["service", "status"]);
+        assert!(ran.code == 1 && ran.stdout.contains("it has been disabled"), "{ran:?}");
+        assert!(managed.install().stdout.contains("starts at each login"));
+        managed.ok(&["service", "status"]);
+
+        say(report);
+        managed.ok(&["service", "uninstall"]);
+        assert!(!managed.bin.join("loaded").exists());
+    }
+}
+
+#[test]
 fn a_failed_step_is_named_and_leaves_no_service() {
     let steps = [
         ("systemd", "--user"),
@@ -163,6 +194,20 @@ fn definitions_escape_paths_and_record_the_search_path() {
     for (manager, part) in expected {
         let (ran, top) = printed(manager, AWKWARD);
         assert!(ran.code == 0 && ran.stdout.contains(&part.replace("TOP", &top)), "{ran:?}");
+    }
+}
+
+#[test]
+fn the_usual_home_outranks_one_in_the_managers_environment() {
+    let sandbox = Sandbox::new();
+    for (manager, part) in [
+        ("systemd", r#" "TGREPD_HOME=""#),
+        ("launchd", "<key>TGREPD_HOME</key><string></string>"),
+        ("windows", r#" "--env=TGREPD_HOME=""#),
+    ] {
+        let mut command = sandbox.command(&["service", "install", "--print", "--manager", manager]);
+        let ran = run(command.env_remove("TGREPD_HOME"));
+        assert!(ran.code == 0 && ran.stdout.contains(part), "{ran:?}");
     }
 }
 

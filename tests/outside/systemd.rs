@@ -192,3 +192,15 @@ fn a_deleted_socket_is_replaced_even_after_a_crash() {
     assert_eq!(login.ok(&["search", "hit"]), "a:hit\n");
     assert_ne!(login.service_pid(), first);
 }
+
+#[test]
+fn a_disabled_service_is_reported_and_install_enables_it() {
+    let login = Login::new("bin");
+    let installed = login.ok(&["service", "install"]);
+    let unit = installed.lines().next().unwrap().rsplit('/').next().unwrap();
+    assert!(unit.ends_with(".service") && login.systemctl(&["disable", unit]).code == 0);
+    let ran = run(&mut login.command(&login.program, &["service", "status"]));
+    assert!(ran.code == 1 && ran.stdout.contains("failed: disabled"), "{ran:?}");
+    login.ok(&["service", "install"]);
+    assert!(login.ok(&["service", "status"]).contains("starts at each login"));
+}

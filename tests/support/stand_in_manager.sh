@@ -1,6 +1,6 @@
 #!/bin/sh
 # Plays launchctl or schtasks, by the name that it is called under. It logs each call, and fails
-# those whose verb is in the file `fail`.
+# those whose verb is in the file `fail`. The file `report` is what it says of the service's state.
 here=$(dirname "$0")
 echo "$*" >>"$here/calls"
 if grep -qxF -- "$1" "$here/fail" 2>/dev/null; then
@@ -20,9 +20,12 @@ start() {
 }
 
 case "$1 $2" in
-  print\ gui/*/* | /Query*) test -e "$here/loaded" ;;
+  print\ gui/*/*) test -e "$here/loaded" ;;
+  print-disabled*) cat "$here/report" 2>/dev/null || true ;;
+  /Query*) test -e "$here/loaded" && { cat "$here/report" 2>/dev/null || true; } ;;
+  enable*) rm -f "$here/report" ;;
   bootstrap*) touch "$here/loaded" && start ;;
-  /Create*) touch "$here/loaded" ;;
+  /Create*) touch "$here/loaded" && rm -f "$here/report" ;;
   kickstart*) is_running || start ;;
   /Run*) test -e "$here/loaded" && start ;;
   /Delete*) rm "$here/loaded" ;;

@@ -32,10 +32,9 @@ impl Invocation {
         let folders = std::env::var_os("PATH").unwrap_or_default();
         let folders = std::env::split_paths(&folders).filter(|folder| folder.is_absolute());
         let path = std::env::join_paths(folders).map_err(io::Error::other)?;
-        let mut environment = vec![("PATH", text(path)?)];
-        if let Some(home) = &install.home.custom {
-            environment.push(("TGREPD_HOME", text(home)?));
-        }
+        // Empty for the usual home, since a service inherits its manager's variables.
+        let home = install.home.custom.clone().unwrap_or_default();
+        let environment = vec![("PATH", text(path)?), ("TGREPD_HOME", text(home)?)];
         Ok(Invocation { command, environment })
     }
 }

@@ -7,7 +7,7 @@ use std::process::Command;
 use tgrepd_proto::{Home, user};
 
 use super::definition::{Definition, Invocation, Templates, escape_xml, fill};
-use super::manager::{Manager, run};
+use super::manager::{Manager, ensure_enabled, output, run};
 
 pub(super) struct Launchd {
     name: String,
@@ -66,9 +66,13 @@ impl Manager for Launchd {
         self.start()
     }
 
-    /// launchd loads whatever is in the folder at login.
+    /// At login, launchd loads whatever is in the folder and not on this list. Older versions
+    /// print `true` for `disabled`.
     fn is_registered(&self) -> io::Result<()> {
-        self.check()
+        self.check()?;
+        let list = output(Command::new("launchctl").args(["print-disabled", &self.domain]))?;
+        let says = |state: &str| list.contains(&format!("\"{}\" => {state}", self.name));
+        ensure_enabled(says("disabled") || says("true"))
     }
 
     fn unregister(&self) -> io::Result<()> {

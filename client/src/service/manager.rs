@@ -55,6 +55,7 @@ pub(crate) trait Manager {
     /// Makes the files on disk start at login.
     fn register(&self) -> io::Result<()>;
 
+    /// Fails unless it will start at login.
     fn is_registered(&self) -> io::Result<()>;
 
     /// Succeeds if it was not registered.
@@ -73,8 +74,16 @@ pub(crate) trait Manager {
     fn stop(&self, disarm: bool) -> io::Result<()>;
 }
 
-/// Runs a manager's command. The error quotes the command and what it said.
+pub(super) fn ensure_enabled(is_disabled: bool) -> io::Result<()> {
+    if is_disabled { Err(io::Error::other("it has been disabled")) } else { Ok(()) }
+}
+
 pub(super) fn run(command: &mut Command) -> io::Result<()> {
+    output(command).map(drop)
+}
+
+/// Runs a manager's command. The error quotes the command and what it said.
+pub(super) fn output(command: &mut Command) -> io::Result<String> {
     let words = std::iter::once(command.get_program()).chain(command.get_args());
     let line = words.map(|word| word.to_string_lossy()).collect::<Vec<_>>().join(" ");
     let failed = |why: &str| io::Error::other(format!("`{line}` failed: {}", printable(why)));
@@ -82,7 +91,7 @@ pub(super) fn run(command: &mut Command) -> io::Result<()> {
     let output =
         command.stdin(Stdio::null()).output().map_err(|error| failed(&error.to_string()))?;
     if output.status.success() {
-        return Ok(());
+        return Ok(String::from_utf8_lossy(&output.stdout).into());
     }
     let said = String::from_utf8_lossy(&[output.stderr, output.stdout].concat()).into_owned();
     match said.split_whitespace().collect::<Vec<_>>().join(" ").trim_end_matches('.') {

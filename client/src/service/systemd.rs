@@ -85,8 +85,10 @@ impl Manager for Systemd {
         self.start()
     }
 
+    /// One at a time, since `is-enabled` succeeds if any of its units is.
     fn is_registered(&self) -> io::Result<()> {
-        run(&mut systemctl(&["is-enabled", &self.socket]))
+        run(&mut systemctl(&["is-enabled", &self.socket]))?;
+        run(&mut systemctl(&["is-enabled", &self.service]))
     }
 
     fn unregister(&self) -> io::Result<()> {

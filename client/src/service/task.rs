@@ -7,7 +7,7 @@ use std::process::Command;
 use tgrepd_proto::{Home, user};
 
 use super::definition::{Definition, Invocation, Templates, escape_xml, fill};
-use super::manager::{Manager, run};
+use super::manager::{Manager, ensure_enabled, output, run};
 
 pub(super) struct LogonTask {
     name: String,
@@ -66,12 +66,16 @@ impl Manager for LogonTask {
         run(self.schtasks("/Create").args(["/F", "/XML"]).arg(&self.file))
     }
 
+    /// A query finds a disabled task too, and only the XML says so in every language. Without its
+    /// NULs, that reads the same in UTF-16.
     fn is_registered(&self) -> io::Result<()> {
-        run(&mut self.schtasks("/Query"))
+        let task = output(self.schtasks("/Query").arg("/XML"))?.replace('\0', "");
+        ensure_enabled(task.contains("<Enabled>false</Enabled>"))
     }
 
     fn unregister(&self) -> io::Result<()> {
-        self.is_registered().map_or(Ok(()), |()| run(self.schtasks("/Delete").arg("/F")))
+        run(&mut self.schtasks("/Query"))
+            .map_or(Ok(()), |()| run(self.schtasks("/Delete").arg("/F")))
     }
 
     fn start(&self) -> io::Result<()> {
