@@ -37,7 +37,7 @@ from harness import (
 PAGE = 200
 RUNS = 3
 CHANGED_FILES = 5000
-PI_HOST = Path(__file__).resolve().with_name("pi.ts")
+PI_HOST = Path(__file__).resolve().with_name("pi.mts")
 
 
 @dataclass

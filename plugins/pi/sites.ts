@@ -20,12 +20,14 @@ type Fields = Record<string, unknown>;
 export function findSites(input: object): Site[] {
   const fields = input as Fields;
   const language = String(fields.language);
-  return [
+  const sites = [
     ...fieldSite(fields, "command"),
     ...(SHELLS.test(language) ? fieldSite(fields, "code") : []),
     ...(SCRIPTS.test(language) ? scriptSites(fields) : []),
     ...(Array.isArray(fields.commands) ? fields.commands.flatMap(batchSites) : []),
   ];
+  // Asking about a site costs a process, and most commands search nothing.
+  return sites.filter(({ command }) => MENTIONS_SEARCH.test(command));
 }
 
 function fieldSite(fields: Fields, key: string, label?: string): Site[] {
@@ -46,7 +48,7 @@ function scriptSites(fields: Fields): Site[] {
   // Sites are replaced first to last, and each replacement moves those after it.
   let growth = 0;
   return findCalls(code).flatMap((call): Site[] => {
-    if (!call) return MENTIONS_SEARCH.test(code) ? [{ command: code }] : [];
+    if (!call) return [{ command: code }];
     const replace = (command: string): void => {
       const before = String(fields.code);
       const after = before.slice(0, call.start + growth) + call.spell(command) + before.slice(call.end + growth);
