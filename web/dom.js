@@ -4,8 +4,8 @@
 /** @typedef {Leaf | Leaf[]} Child */
 
 /**
- * In `props`, `onclick` and the like are listeners, `style` and `dataset` are objects, `className` is
- * `class`, and the rest are attributes. `false`, `null` and `undefined` leave a prop or a child out.
+ * In `props`, `onclick` and the like are listeners, `style` and `dataset` are objects, and the rest are
+ * attributes. `false`, `null` and `undefined` leave a prop or a child out.
  * @template {keyof HTMLElementTagNameMap} Tag
  * @param {Tag} tag
  * @param {Record<string, any> | null} [props]
@@ -53,20 +53,8 @@ function setProp(element, name, value) {
   else if (value === false) return;
   else if (name.startsWith("on")) element.addEventListener(name.slice(2).toLowerCase(), value);
   else if (name === "dataset") Object.assign(element.dataset, value);
-  else if (name === "textContent") element.textContent = value;
-  else if (name === "style") setStyle(element.style, value);
-  else element.setAttribute(name === "className" ? "class" : name, value === true ? "" : String(value));
-}
-
-/**
- * @param {CSSStyleDeclaration} style
- * @param {Record<string, string>} properties
- */
-function setStyle(style, properties) {
-  for (const [name, value] of Object.entries(properties)) {
-    if (name.includes("-")) style.setProperty(name, value);
-    else Object.assign(style, { [name]: value });
-  }
+  else if (name === "style") for (const [property, text] of Object.entries(value)) element.style.setProperty(property, text);
+  else element.setAttribute(name, value === true ? "" : String(value));
 }
 
 /**

@@ -1,5 +1,6 @@
 // What the page says when a view has nothing to show.
 
+import { messageOf } from "./api.js";
 import { el } from "./dom.js";
 import { routeLink } from "./route.js";
 
@@ -9,6 +10,11 @@ import { routeLink } from "./route.js";
  */
 export function notice(title, ...text) {
   return el("div", { class: "notice" }, el("h2", null, title), el("p", null, ...text));
+}
+
+/** @param {unknown} error */
+export function errorNote(error) {
+  return el("p", { class: "note error", role: "alert" }, messageOf(error));
 }
 
 /** @param {boolean} ticketRefused */

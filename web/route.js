@@ -46,13 +46,9 @@ export function navigate(changes, { replace = false } = {}) {
   announce();
 }
 
-/**
- * @param {(route: Route) => void} callback
- * @returns {() => void} Stops the calls.
- */
+/** @param {(route: Route) => void} callback */
 export function onRoute(callback) {
   listeners.add(callback);
-  return () => listeners.delete(callback);
 }
 
 function announce() {

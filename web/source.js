@@ -1,8 +1,9 @@
 // A file's source with line numbers. More is fetched as either end scrolls into view.
 
-import { callTool, messageOf } from "./api.js";
+import { callTool } from "./api.js";
 import { el } from "./dom.js";
 import { marked } from "./highlight.js";
+import { errorNote } from "./notices.js";
 
 const LINES_ABOVE = 40;
 const FIRST_LINES = 140;
@@ -141,9 +142,4 @@ function rows(page, { line = 0, endLine = line, pattern }) {
       el("code", null, marked(text, pattern)),
     );
   });
-}
-
-/** @param {unknown} error */
-function errorNote(error) {
-  return el("p", { class: "note error", role: "alert" }, messageOf(error));
 }

@@ -2,9 +2,10 @@
 
 import { callTool } from "../api.js";
 import { el } from "../dom.js";
+import { counted } from "../format.js";
 import { cancelSource, showSource } from "../source.js";
 import { askUntilSettled, createLoader } from "./data.js";
-import { arrowThrough, counted, errorNotice, fullName, kindBadge, loadingNotice, notice, pivotOn, reroot } from "./parts.js";
+import { arrowThrough, errorNotice, fullName, kindBadge, loadingNotice, notice, pivotOn, reroot } from "./parts.js";
 
 /** @import { CodeSymbol, Edge, EdgePage } from "./types.js" */
 

@@ -1,9 +1,11 @@
 // Symbol search, with a filter by kind.
 
-import { callTool, messageOf } from "../api.js";
+import { callTool } from "../api.js";
 import { el } from "../dom.js";
+import { counted } from "../format.js";
+import { errorNote } from "../notices.js";
 import { askUntilSettled, createLoader } from "./data.js";
-import { arrowThrough, counted, progressText, reroot, symbolRow } from "./parts.js";
+import { arrowThrough, progressText, reroot, symbolRow } from "./parts.js";
 
 /** @import { CodeSymbol, Progress } from "./types.js" */
 
@@ -71,7 +73,7 @@ export function createFinder() {
     loader.load(
       [],
       (signal) => askUntilSettled(() => callTool("search_symbols", question, signal), showMatches, signal),
-      (error) => results.replaceChildren(el("p", { class: "note error", role: "alert" }, messageOf(error))),
+      (error) => results.replaceChildren(errorNote(error)),
     );
   }
 

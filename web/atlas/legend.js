@@ -1,8 +1,9 @@
 // Says what is in the graph, and what its colours and strokes mean.
 
 import { el } from "../dom.js";
+import { count, counted } from "../format.js";
 import { colourProperty } from "./groups.js";
-import { counted, progressText } from "./parts.js";
+import { progressText } from "./parts.js";
 
 /** @import { EdgePage, Group, Grouping } from "./types.js" */
 
@@ -17,7 +18,7 @@ export function createLegend(onHighlight) {
   /** @param {EdgePage} graph */
   function showGraph(graph) {
     const { nodes, edges, total } = graph;
-    const share = total > edges.length ? `the nearest ${edges.length.toLocaleString("en")} of ` : "";
+    const share = total > edges.length ? `the nearest ${count(edges.length)} of ` : "";
     const parts = [counted(nodes.length, "symbol"), share + counted(total, "edge"), progressText(graph)];
     counts.textContent = parts.filter(Boolean).join(" · ");
     const resolved = edges.filter(({ resolution }) => resolution === "compiler").length;
@@ -53,9 +54,9 @@ export function createLegend(onHighlight) {
 
 /**
  * @param {string} resolution
- * @param {number} count
+ * @param {number} edges
  * @param {string} title
  */
-function stroke(resolution, count, title) {
-  return el("span", { title, dataset: { resolution } }, el("span", { class: "atlas-stroke" }), `${count} ${resolution}`);
+function stroke(resolution, edges, title) {
+  return el("span", { title, dataset: { resolution } }, el("span", { class: "atlas-stroke" }), `${edges} ${resolution}`);
 }

@@ -1,9 +1,11 @@
 // The declarations of one file.
 
-import { callTool, messageOf } from "../api.js";
+import { callTool } from "../api.js";
 import { el } from "../dom.js";
+import { counted } from "../format.js";
+import { errorNote } from "../notices.js";
 import { createLoader } from "./data.js";
-import { arrowThrough, counted, kindBadge, reroot, shortName } from "./parts.js";
+import { arrowThrough, kindBadge, reroot, shortName } from "./parts.js";
 
 /** @import { CodeSymbol } from "./types.js" */
 
@@ -80,7 +82,7 @@ export function createOutline() {
         if (total > symbols.length) list.append(el("p", { class: "note" }, `${counted(total - symbols.length, "declaration")} left out.`));
         markCurrent();
       },
-      (error) => list.replaceChildren(el("p", { class: "note error", role: "alert" }, messageOf(error))),
+      (error) => list.replaceChildren(errorNote(error)),
     );
   }
 

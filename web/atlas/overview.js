@@ -1,8 +1,9 @@
 // What is shown until a symbol is chosen: the repository in numbers, and places to start from.
 
 import { el } from "../dom.js";
+import { baseName, counted } from "../format.js";
 import { navigate } from "../route.js";
-import { arrowThrough, counted, notice, progressText, symbolRow } from "./parts.js";
+import { arrowThrough, notice, progressText, symbolRow } from "./parts.js";
 
 /** @import { Overview } from "./types.js" */
 
@@ -40,7 +41,7 @@ export function overviewPage(repo, overview) {
   const page = el(
     "div",
     { class: "atlas-overview" },
-    el("h2", null, repo.split(/[\\/]/).findLast(Boolean)),
+    el("h2", null, baseName(repo)),
     el("p", { class: "muted" }, totals.filter(Boolean).join(" · ")),
     el(
       "div",

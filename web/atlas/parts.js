@@ -2,6 +2,7 @@
 
 import { messageOf } from "../api.js";
 import { el } from "../dom.js";
+import { counted } from "../format.js";
 import { navigate } from "../route.js";
 
 /** @import { Child } from "../dom.js" */
@@ -28,14 +29,6 @@ export function shortName({ name, path }) {
 /** @param {CodeSymbol} symbol */
 export function fullName(symbol) {
   return symbol.qualifiedName || shortName(symbol);
-}
-
-/**
- * @param {number} count
- * @param {string} noun
- */
-export function counted(count, noun) {
-  return `${count.toLocaleString("en")} ${noun}${count === 1 ? "" : "s"}`;
 }
 
 /** @param {Progress} reply */
