@@ -6,8 +6,9 @@ use std::process::ExitCode;
 
 use anyhow::bail;
 use serde_json::{Value, json};
-use tgrepd_proto::{AskEvent, Dialect, Failure, Reply, Request, printable, printable_lines};
+use tgrepd_proto::{AskEvent, Failure, Reply, Request, printable, printable_lines};
 
+use crate::call::where_readable;
 use crate::connect::{Client, Connection};
 
 #[derive(clap::Args)]
@@ -30,14 +31,8 @@ pub fn run(client: &Client, options: &Options) -> anyhow::Result<ExitCode> {
     if *json {
         return crate::call(client, "ask_agent", &arguments, true);
     }
-    let hello = client.hello(Dialect::Cli);
-    let outcome = match stream(client, client.connect_or_stand_in(&hello)?, &arguments)? {
-        Err(failure) if failure.is_denied_to_daemon => {
-            stream(client, client.stand_in(&hello, failure.message)?, &arguments)?
-        }
-        outcome => outcome,
-    };
-    let answer = match outcome {
+    let answer = match where_readable(client, |connection| stream(client, connection, &arguments))?
+    {
         Ok(answer) => answer,
         Err(failure) => {
             eprintln!("tgrepd: {failure}");

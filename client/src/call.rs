@@ -18,7 +18,8 @@ pub fn call(
     arguments_json: &str,
     as_json: bool,
 ) -> anyhow::Result<ExitCode> {
-    let outcome = run(client, tool, arguments_json)?;
+    let outcome =
+        where_readable(client, |connection| ask(client, connection, tool, arguments_json))?;
     match (&outcome, as_json) {
         (Ok(reply), false) => writeln!(io::stdout(), "{}", reply.text)?,
         (Ok(reply), true) => writeln!(io::stdout(), "{}", reply.structured_json)?,
@@ -35,15 +36,26 @@ pub fn index(client: &Client, path: &Path, rebuild: bool) -> anyhow::Result<Exit
     call(client, "tgrep_index", &json!({"path": path, "rebuild": rebuild}).to_string(), false)
 }
 
-fn run(
+impl Client {
+    /// Stops a root's children, if a daemon is running.
+    pub fn close_root(&self, root: &str) -> anyhow::Result<()> {
+        let Some(connection) = self.connect_if_running()? else { return Ok(()) };
+        match ask(self, connection, "close_repository", &json!({"path": root}).to_string())? {
+            Ok(_) => Ok(()),
+            Err(failure) => bail!("{failure}"),
+        }
+    }
+}
+
+/// Has the daemon answer, or this process if the system keeps the folder from the daemon.
+pub(crate) fn where_readable<T>(
     client: &Client,
-    tool: &str,
-    arguments_json: &str,
-) -> anyhow::Result<Result<ToolReply, Failure>> {
+    ask: impl Fn(Connection) -> anyhow::Result<Result<T, Failure>>,
+) -> anyhow::Result<Result<T, Failure>> {
     let hello = client.hello(Dialect::Cli);
-    match ask(client, client.connect_or_stand_in(&hello)?, tool, arguments_json)? {
+    match ask(client.connect_or_stand_in(&hello)?)? {
         Err(failure) if failure.is_denied_to_daemon => {
-            ask(client, client.stand_in(&hello, failure.message)?, tool, arguments_json)
+            ask(client.stand_in(&hello, failure.message)?)
         }
         outcome => Ok(outcome),
     }

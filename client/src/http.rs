@@ -114,16 +114,8 @@ fn store(home: &Home, endpoint: Option<&Endpoint>) -> anyhow::Result<()> {
 }
 
 fn free_port() -> anyhow::Result<u16> {
-    let first = usize::from(u16::from_le_bytes(random()?));
+    let first = getrandom::u32().unwrap_or_default() as usize % PORTS.len();
     let mut ports = PORTS.cycle().skip(first).take(100);
     let free = ports.find(|port| TcpListener::bind((Ipv4Addr::LOCALHOST, *port)).is_ok());
     free.context("no free port was found on 127.0.0.1; name one with --port")
-}
-
-fn random<const N: usize>() -> anyhow::Result<[u8; N]> {
-    let mut bytes = [0; N];
-    match getrandom::fill(&mut bytes) {
-        Ok(()) => Ok(bytes),
-        Err(error) => bail!("the system gave no random numbers: {error}"),
-    }
 }

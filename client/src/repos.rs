@@ -78,7 +78,10 @@ fn parse_weight(text: &str) -> Result<f64, &'static str> {
 pub fn run(client: &Client, command: Command) -> anyhow::Result<ExitCode> {
     let (tool, arguments, format) = match command {
         Command::Open { path, alias, weight, engine, solution, reindex, format } => {
-            let arguments = json!({"path": path, "alias": alias, "weight": weight, "engine": engine, "solutionPath": solution, "reindex": reindex});
+            let arguments = json!({
+                "path": path, "alias": alias, "weight": weight, "engine": engine,
+                "solutionPath": solution, "reindex": reindex,
+            });
             ("open_repository", arguments, format)
         }
         Command::Roots(format) => ("list_repositories", json!({}), format),
