@@ -36,8 +36,7 @@ fn is_ours(handler: &Value, place: &Place) -> bool {
 
 /// The command of the hook that is installed.
 pub(crate) fn installed(place: &Place, hook: &Hook) -> Option<String> {
-    let path = file(place, hook);
-    let document = Document::parse(&path, &files::read(&path).ok()??).ok()?;
+    let document = Document::read(&file(place, hook)).ok()?;
     let groups = document.get(&["hooks", hook.event]).as_array()?;
     let mut handlers = groups.iter().filter_map(|group| group["hooks"].as_array()).flatten();
     Some(handlers.find(|handler| is_ours(handler, place))?["command"].as_str()?.into())

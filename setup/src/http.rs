@@ -1,24 +1,20 @@
 //! `--http`: an entry that reaches the daemon by URL, and so holds the token.
 
 use std::env;
-use std::io::{Read, Write};
-use std::net::TcpStream;
 use std::path::Path;
 
-use anyhow::{Context, bail, ensure};
-use serde_json::{Value, json};
+use anyhow::bail;
+use serde_json::Value;
 use tgrepd_client::{Client, http, service};
-use tgrepd_proto::{Endpoint, Home, say};
+use tgrepd_proto::{Endpoint, Home};
 
 use crate::agents::Agent;
 use crate::document::Document;
 use crate::entry::{self, Entry, Launch, NAME};
 use crate::place::Place;
 use crate::plan::{Plan, SET_UP};
-use crate::{check, files};
 
 const HEADER: &str = "Authorization";
-const REVISION: &str = "2026-07-28";
 
 /// The URL and the `Authorization` of an entry that has one of our tokens.
 pub(crate) fn address(entry: &Entry) -> Option<(&str, &str)> {
@@ -140,53 +136,4 @@ pub(crate) fn strip(
 
 fn remove_keys(document: &mut Document, keys: &[&str], names: &[&str]) -> anyhow::Result<()> {
     names.iter().try_for_each(|name| document.remove(&[keys, &[name]].concat()))
-}
-
-/// Searches by the URL and the token that stand in the file.
-pub(crate) fn search_through(place: &Place) -> anyhow::Result<()> {
-    let document =
-        Document::parse(&place.config, &files::read(&place.config)?.unwrap_or_default())?;
-    let entry = Entry::at(&document, place.agent, &[place.agent.servers_key, NAME]);
-    let address = address(&entry).context("it has no URL or no token")?;
-    if request(address, "resources/list", json!({}))?["resources"][0].is_null() {
-        say!("The entry connects, but reaches only registered repositories, and there are none.");
-        say!("Run `tgrepd open` in each one that it should search.");
-        return Ok(());
-    }
-    let mut call = check::any_search();
-    call["arguments"]["repos"] = json!(["*"]);
-    check::report(&check::text_of(&request(address, "tools/call", call)?)?);
-    Ok(())
-}
-
-/// In the revision without a handshake, a call is one request with a plain JSON answer.
-fn request(
-    (url, authorization): (&str, &str),
-    method: &str,
-    mut params: Value,
-) -> anyhow::Result<Value> {
-    let (host, path) =
-        url.strip_prefix("http://").and_then(|url| url.split_once('/')).context("a bad URL")?;
-    let name = params["name"].as_str().map(|name| format!("Mcp-Name: {name}\r\n"));
-    params["_meta"] = json!({
-        "io.modelcontextprotocol/protocolVersion": REVISION,
-        "io.modelcontextprotocol/clientCapabilities": {},
-    });
-    let body = json!({"jsonrpc": "2.0", "id": 1, "method": method, "params": params}).to_string();
-    let request = format!(
-        "POST /{path} HTTP/1.0\r\nHost: {host}\r\n{HEADER}: {authorization}\r\n\
-         Accept: application/json, text/event-stream\r\nContent-Type: application/json\r\n\
-         MCP-Protocol-Version: {REVISION}\r\nMcp-Method: {method}\r\n{}\
-         Content-Length: {}\r\n\r\n{body}",
-        name.unwrap_or_default(),
-        body.len(),
-    );
-    let (mut stream, mut response) = (TcpStream::connect(host)?, String::new());
-    stream.set_read_timeout(Some(check::PATIENCE))?;
-    stream.write_all(request.as_bytes())?;
-    stream.read_to_string(&mut response)?;
-    let (_, body) = response.split_once("\r\n\r\n").context("the reply is not HTTP")?;
-    let mut message: Value = serde_json::from_str(body).context("the reply is not MCP")?;
-    ensure!(message["error"].is_null(), "{method}: {}", message["error"]["message"]);
-    Ok(message["result"].take())
 }

@@ -4,6 +4,7 @@
 
 mod agents;
 mod check;
+mod doctor;
 mod document;
 mod entry;
 mod files;
@@ -42,7 +43,7 @@ pub enum Command {
         /// Show what would be removed, and remove nothing
         #[arg(long)]
         print: bool,
-        /// Delete config.toml and the registry too
+        /// Also delete config.toml, the registry, the trusted repositories and the conversations
         #[arg(long)]
         purge: bool,
     },
@@ -93,7 +94,7 @@ pub fn run(
 /// What `doctor` says of the agents.
 pub fn findings(client: &Client, plugin_files: PluginFiles) -> Vec<Finding> {
     let launch = Launch::of(&client.install, plugin_files);
-    launch.map(|launch| shell::findings(&client.install, &launch)).unwrap_or_default()
+    launch.map(|launch| doctor::findings(&client.install, &launch)).unwrap_or_default()
 }
 
 fn setup(client: &Client, launch: &Launch, options: &Setup) -> anyhow::Result<()> {
@@ -119,11 +120,7 @@ fn setup(client: &Client, launch: &Launch, options: &Setup) -> anyhow::Result<()
     }
     plan.finish(&format!("{} is already set up in {}.", agent.title, place.config.display()))?;
     if !options.print {
-        let searched = match options.http {
-            true => http::search_through(&place),
-            false => check::search_through(&place, home),
-        };
-        searched.with_context(|| {
+        check::search_through(client, &place).with_context(|| {
             format!("the entry is in {}, but a search through it failed", place.config.display())
         })?;
         say!("{}", shell::coverage(&place, &client.install));

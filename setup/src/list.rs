@@ -9,7 +9,7 @@ use crate::agents::AGENTS;
 use crate::document::Document;
 use crate::entry::{Entry, Launch};
 use crate::place::Place;
-use crate::{files, migrate, shell};
+use crate::{migrate, shell};
 
 const SET_UP: &str = "set up";
 
@@ -38,8 +38,7 @@ pub(crate) fn list(install: &Install, launch: &Launch, in_project: bool) -> anyh
 }
 
 fn state(place: &Place, launch: &Launch) -> anyhow::Result<&'static str> {
-    let text = files::read(&place.config)?.unwrap_or_default();
-    let entries = Entry::all(&Document::parse(&place.config, &text)?, place.agent);
+    let entries = Entry::all(&Document::read(&place.config)?, place.agent);
     Ok(if entries.iter().any(|entry| migrate::is_tgrep_mcp(entry, launch)) {
         "has tgrep-mcp"
     } else if entries.iter().any(|entry| entry.runs_tgrepd(launch)) {

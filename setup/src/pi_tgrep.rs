@@ -3,6 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use serde_json::Value;
+use tgrepd_proto::expand_home;
 
 use crate::document::Document;
 use crate::files;
@@ -57,8 +58,7 @@ fn copies(place: &Place) -> Vec<PathBuf> {
 /// An item is a source from npm, Git or a folder, alone or in a table.
 fn names_it(item: &Value, place: &Place) -> bool {
     let source = item.as_str().or(item["source"].as_str()).unwrap_or_default();
-    let at_home = source.strip_prefix("~/").zip(std::env::home_dir());
-    let path = at_home.map_or_else(|| place.folder.join(source), |(rest, home)| home.join(rest));
+    let path = place.folder.join(expand_home(source));
     let is_exclusion = source.starts_with(['!', '-']);
     !is_exclusion && (has_its_name(source) || is_checkout(&path))
 }

@@ -25,6 +25,8 @@ pub(crate) struct Plan<'a> {
 struct Change {
     /// What follows "Would", and the same in the past tense.
     wording: [String; 2],
+    /// Whether the line of a later change speaks for it.
+    is_quiet: bool,
     /// More for `--print`. Never text from the user's file, which may hold secrets.
     preview: String,
     action: Action,
@@ -55,6 +57,7 @@ enum Action {
         key: String,
         value: String,
     },
+    Summary,
 }
 
 #[derive(Clone, Copy)]
@@ -176,6 +179,21 @@ impl<'a> Plan<'a> {
         self.push(Verb("import", "Imported"), what, action);
     }
 
+    /// Reports in one line whatever `changes` does, if that is more than one thing.
+    pub(crate) fn summarize(
+        &mut self,
+        (verb, what): (Verb, String),
+        changes: impl FnOnce(&mut Plan) -> anyhow::Result<()>,
+    ) -> anyhow::Result<()> {
+        let start = self.changes.len();
+        changes(self)?;
+        if let parts @ [_, _, ..] = &mut self.changes[start..] {
+            parts.iter_mut().for_each(|part| part.is_quiet = true);
+            self.push(verb, what, Action::Summary);
+        }
+        Ok(())
+    }
+
     /// Shown by `--print`, below the latest change.
     pub(crate) fn preview(&mut self, text: String) {
         if let Some(change) = self.changes.last_mut() {
@@ -191,7 +209,7 @@ impl<'a> Plan<'a> {
 
     fn push(&mut self, Verb(present, past): Verb, what: String, action: Action) {
         let wording = [present, past].map(|verb| format!("{verb} {what}"));
-        self.changes.push(Change { wording, preview: String::new(), action });
+        self.changes.push(Change { wording, is_quiet: false, preview: String::new(), action });
     }
 
     /// Prints or applies the changes.
@@ -200,7 +218,8 @@ impl<'a> Plan<'a> {
             say!("{if_none}");
         }
         if self.only_prints {
-            for Change { wording: [present, _], preview, .. } in &self.changes {
+            let shown = self.changes.iter().filter(|change| !change.is_quiet);
+            for Change { wording: [present, _], preview, .. } in shown {
                 say!("Would {present}");
                 preview.lines().for_each(|line| say!("{}", format!("    {line}").trim_end()));
             }
@@ -216,6 +235,7 @@ impl<'a> Plan<'a> {
         let outcome = std::mem::take(&mut self.changes).into_iter().try_for_each(|change| {
             let [present, past] = change.wording;
             match self.perform(&change.action).with_context(|| format!("cannot {present}")) {
+                Ok(()) if change.is_quiet => {}
                 Ok(()) => say!("{past}"),
                 // The entry keeps the variable, so nothing is lost.
                 Err(error) if matches!(change.action, Action::Setting { .. }) => {
@@ -253,6 +273,7 @@ impl<'a> Plan<'a> {
                 Ok(fs::set_permissions(path, permissions.clone())?)
             }
             Action::Setting { key, value } => config_edit::set(self.home, key, Some(value)),
+            Action::Summary => Ok(()),
         }
     }
 }

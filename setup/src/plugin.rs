@@ -8,7 +8,7 @@ use crate::agents::Plugin;
 use crate::entry::Launch;
 use crate::files::{self, MARK};
 use crate::place::Place;
-use crate::plan::Plan;
+use crate::plan::{Plan, REMOVE, SET_UP};
 
 /// Each file's agent, name and text. A published crate can embed only what is in its own folder.
 pub type PluginFiles = &'static [(&'static str, &'static str, &'static str)];
@@ -42,20 +42,23 @@ impl Copy<'_> {
 
     pub(crate) fn add(&self, plan: &mut Plan, launch: &Launch) -> anyhow::Result<()> {
         let wanted = self.wanted(launch);
-        wanted.iter().try_for_each(|(path, text)| plan.put_marked(path, text))?;
         // An earlier version may have had other files.
-        let mut present = self.present().into_iter();
-        present.try_for_each(|path| {
-            if wanted.iter().any(|(known, _)| *known == path) {
-                Ok(())
-            } else {
-                plan.remove_marked(&path)
-            }
+        let mut others = self.present();
+        others.retain(|path| wanted.iter().all(|(known, _)| known != path));
+        plan.summarize((SET_UP, self.description()), |plan| {
+            wanted.iter().try_for_each(|(path, text)| plan.put_marked(path, text))?;
+            others.iter().try_for_each(|path| plan.remove_marked(path))
         })
     }
 
     pub(crate) fn remove(&self, plan: &mut Plan) -> anyhow::Result<()> {
-        self.present().iter().try_for_each(|path| plan.remove_marked(path))
+        plan.summarize((REMOVE, self.description()), |plan| {
+            self.present().iter().try_for_each(|path| plan.remove_marked(path))
+        })
+    }
+
+    fn description(&self) -> String {
+        format!("the plugin in {}", self.folder().display())
     }
 
     fn present(&self) -> Vec<PathBuf> {

@@ -1,15 +1,14 @@
 //! Whatever sends an agent's shell searches to us, and what that speeds up.
 
-use tgrepd_client::Finding;
 use tgrepd_proto::Install;
 use tgrepd_shell::Harness;
 
-use crate::agents::{AGENTS, Plugin, Route};
-use crate::entry::{Launch, NAME};
+use crate::agents::{Plugin, Route};
+use crate::entry::Launch;
 use crate::place::Place;
 use crate::plan::Plan;
 use crate::plugin::Copy;
-use crate::{Setup, files, hooks, pi_tgrep};
+use crate::{Setup, hooks, pi_tgrep};
 
 /// What is installed already is brought up to date, even without `--hooks`.
 pub(crate) fn add(
@@ -119,39 +118,4 @@ pub(crate) fn coverage(place: &Place, install: &Install) -> String {
          permissions a rewrite would change.{}",
         here.unwrap_or_default()
     )
-}
-
-/// One for each agent that is set up, for this user or for the current folder.
-pub(crate) fn findings(install: &Install, launch: &Launch) -> Vec<Finding> {
-    let mut findings = Vec::new();
-    for agent in &AGENTS {
-        let places: Vec<Place> =
-            [true, false].into_iter().flat_map(|it| Place::find(agent, it)).collect();
-        let in_use = places.iter().find(|place| is_installed(place));
-        let Some(place) = in_use.or(places.iter().find(|it| files::mentions(&it.config, NAME)))
-        else {
-            continue;
-        };
-        let setup = |place: &Place| {
-            format!(
-                "tgrepd setup {}{}",
-                agent.name,
-                if place.is_project() { " --project" } else { "" }
-            )
-        };
-        let is_pi = matches!(agent.route, Route::Pi(_));
-        let clash = places.iter().find(|place| is_pi && pi_tgrep::find(place).is_some());
-        let finding = match (in_use, clash) {
-            (Some(_), Some(clash)) => {
-                Err(format!("pi-tgrep clashes with our plugin. Run `{} --migrate`.", setup(clash)))
-            }
-            (Some(_), _) if !is_current(place, launch) => Err(format!(
-                "its hook or plugin is from another installation or version. Run `{}`.",
-                setup(place)
-            )),
-            _ => Ok(coverage(place, install)),
-        };
-        findings.push((agent.name.into(), finding));
-    }
-    findings
 }

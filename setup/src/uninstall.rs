@@ -164,9 +164,10 @@ fn delete_files(home: &Home, index_roots: &BTreeSet<PathBuf>, print: bool) -> an
         hash.is_some_and(|hash| hash.len() == 32 && u128::from_str_radix(hash, 16).is_ok())
             || name.to_str().is_some_and(|name| name.starts_with("flavour-"))
     });
-    let named = ["config.lock", "daemon.sock", LOCK_NAME].map(|name| run.join(name));
+    let named = ["daemon.sock", LOCK_NAME].map(|name| run.join(name));
     let known = [
         home.hold_file(),
+        home.settings_lock_file(),
         home.build_queue_file(),
         home.http_lock_file(),
         home.pid_file(),

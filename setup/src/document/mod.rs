@@ -8,6 +8,8 @@ use std::path::Path;
 use anyhow::{bail, ensure};
 use serde_json::Value;
 
+use crate::files;
+
 const BYTE_ORDER_MARK: &str = "\u{FEFF}";
 
 /// `keys` lead from the top of the file to a value, and are never empty.
@@ -41,6 +43,11 @@ pub(crate) struct Document {
 }
 
 impl Document {
+    /// A missing file is an empty one.
+    pub(crate) fn read(path: &Path) -> anyhow::Result<Document> {
+        Document::parse(path, &files::read(path)?.unwrap_or_default())
+    }
+
     /// The file's extension names the format.
     pub(crate) fn parse(path: &Path, text: &str) -> anyhow::Result<Document> {
         let mark = if text.starts_with(BYTE_ORDER_MARK) { BYTE_ORDER_MARK } else { "" };

@@ -83,7 +83,7 @@ fn each_client_gets_its_entry_and_skill_and_loses_them_again() {
             assert_eq!(snapshot(top), before);
         }
     }
-    assert_eq!(sandbox.status()["counters"]["calls"], 24);
+    assert_eq!(sandbox.status()["counters"]["tools"]["tgrep_search"]["calls"], 24);
 }
 
 #[test]
@@ -226,4 +226,44 @@ fn the_entry_names_the_link_that_an_upgrade_would_keep() {
     assert_eq!(run(sandbox.command(&["setup", "pi"]).env("PATH", &sandbox.top)).code, 0);
     let config = read_json(&sandbox, &at_home(&sandbox, ".pi/agent/mcp.json"));
     assert_eq!(config["mcpServers"]["tgrepd"]["command"], "TOP/tgrepd");
+}
+
+#[test]
+fn the_check_leaves_no_root_behind() {
+    let sandbox = Sandbox::new();
+    sandbox.ok(&["setup", "gemini"]);
+    assert_eq!(sandbox.status()["roots"], json!([]));
+}
+
+#[test]
+fn a_closed_pipe_does_not_stop_the_work() {
+    let sandbox = Sandbox::new();
+    let unheard = |arguments: &[&str]| {
+        let (reader, writer) = std::io::pipe().unwrap();
+        drop(reader);
+        let ran = run(sandbox.command(arguments).stdout(writer));
+        assert_eq!((ran.code, ran.stderr.as_str()), (0, ""), "{arguments:?}");
+    };
+    let before = snapshot(&at_home(&sandbox, ""));
+    unheard(&["setup", "pi"]);
+    assert!(sandbox.ok(&["setup", "pi"]).contains("is already set up"));
+    unheard(&["setup"]);
+    unheard(&["service", "uninstall"]);
+    unheard(&["uninstall"]);
+    assert_eq!(snapshot(&at_home(&sandbox, "")), before);
+}
+
+#[test]
+fn doctor_goes_by_the_entries() {
+    let sandbox = Sandbox::new();
+    write_at_home(&sandbox, ".claude.json", r#"{"projects": {"/src/tgrepd": {}}}"#);
+    assert!(!sandbox.run(&["doctor"]).stdout.contains("Accelerated"));
+
+    let moved = json!({"mcpServers": {"tgrepd": {"command": sandbox.top.join("old/tgrepd")}}});
+    write_at_home(&sandbox, ".claude.json", moved.to_string());
+    let ran = sandbox.run(&["doctor"]);
+    let advice = "TOP/old/tgrepd, which is gone. Run `tgrepd setup claude`.";
+    assert!(ran.code == 1 && general(&sandbox, &ran.stdout).contains(advice), "{ran:?}");
+    sandbox.ok(&["setup", "claude"]);
+    assert!(sandbox.ok(&["doctor"]).contains("Accelerated"));
 }

@@ -87,7 +87,7 @@ fn a_file_that_cannot_be_edited_is_left_alone_with_the_cause() {
         assert!(!ran.stderr.contains("secret"), "{ran:?}");
         assert_eq!(snapshot(&at_home(&sandbox, "")), before);
     };
-    let cases: [(_, &[u8], _); 9] = [
+    let cases: [(_, &[u8], _); 10] = [
         (JSON, b"{\n\"a\": \"secret\"\n\"b\": 2}", "line 2: Expected comma"),
         (JSON, b"{\"mcpServers\": []}", "`mcpServers` must be an object, but is a list"),
         (JSON, b"{\"mcpServers\": {},\n\"mcpServers\": {}}", "line 2: `mcpServers` is given twice"),
@@ -96,6 +96,11 @@ fn a_file_that_cannot_be_edited_is_left_alone_with_the_cause() {
         (JSON, b"{\n\"caf\xe9\": 1}", "line 2 is not UTF-8"),
         (TOML, b"a = 1\nkey = \"secret\n", "line 2: "),
         (TOML, b"a = 1\n\na = 2\n", "line 3: duplicate key"),
+        (
+            TOML,
+            b"a =\xc2\xa0\"b\"",
+            "line 1: missing opening quote, expected `\"`; the line has a no-break space",
+        ),
         (TOML, b"mcp_servers = 3", "`mcp_servers` must be a table, but is a number"),
     ];
     for (file, content, cause) in cases {

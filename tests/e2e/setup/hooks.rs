@@ -4,7 +4,7 @@ use std::fs;
 
 use serde_json::json;
 
-use super::{at_home, read, read_json, snapshot, write_at_home};
+use super::{at_home, general, read, read_json, snapshot, write_at_home};
 use crate::support::Sandbox;
 
 #[test]
@@ -53,6 +53,18 @@ fn a_projects_hook_is_in_the_file_that_is_not_committed() {
     assert_eq!(sandbox.run(&["setup", "gemini", "--hooks", "--project"]).code, 2);
     sandbox.ok(&["uninstall"]);
     assert_eq!(fs::read_dir(&sandbox.repo).unwrap().count(), 1, "more than .git is left");
+}
+
+#[test]
+fn a_plugins_files_are_reported_in_one_line() {
+    let sandbox = Sandbox::new();
+    for (flags, verb) in
+        [(&["--print"][..], "Would set up"), (&[], "Set up"), (&["--remove"], "Removed")]
+    {
+        let said = general(&sandbox, &sandbox.ok(&[&["setup", "pi"], flags].concat()));
+        let lines: Vec<&str> = said.lines().filter(|line| line.contains("extensions")).collect();
+        assert_eq!(lines, [format!("{verb} the plugin in TOP/home/.pi/agent/extensions/tgrepd")]);
+    }
 }
 
 #[test]

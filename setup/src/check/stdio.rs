@@ -1,23 +1,21 @@
 //! Starts an entry as its agent would, and searches through it.
 
 use std::io::{BufRead, BufReader, Write};
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 use std::process::{Child, ChildStdin, Command, Stdio};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError};
-use std::time::Duration;
 use std::{env, fs, thread};
 
 use anyhow::{Context, bail, ensure};
 use serde_json::{Value, json};
+use tgrepd_client::Client;
 use tgrepd_daemon::config_edit;
-use tgrepd_proto::{Home, say};
+use tgrepd_proto::{Home, expand_home};
 
-use crate::document::Document;
-use crate::entry::{Entry, NAME};
-use crate::files;
+use super::{PATIENCE, any_search, report, text_of};
+use crate::entry::Entry;
 use crate::place::Place;
 
-pub(crate) const PATIENCE: Duration = Duration::from_secs(90);
 const SAMPLE: &str = "sample.txt";
 /// Some agents pass on little more than these.
 const INHERITED: &[&str] = if cfg!(windows) {
@@ -26,42 +24,24 @@ const INHERITED: &[&str] = if cfg!(windows) {
     &["HOME", "LOGNAME", "PATH", "SHELL", "TERM", "USER"]
 };
 
-pub(crate) fn search_through(place: &Place, home: &Home) -> anyhow::Result<()> {
-    let text = files::read(&place.config)?.unwrap_or_default();
-    let document = Document::parse(&place.config, &text)?;
-    let entry = Entry::at(&document, place.agent, &[place.agent.servers_key, NAME]);
-
+pub(super) fn search(client: &Client, place: &Place, entry: &Entry) -> anyhow::Result<()> {
     // The current folder might be home, which is never searched, or take long to index.
     let scratch = tempfile::Builder::new().prefix("tgrepd-check-").tempdir()?;
     fs::write(scratch.path().join(SAMPLE), "found\n")?;
     let mut workspace = Workspace { place, folder: scratch.path().to_owned() };
-    if let Some(allowed) = first_allowed_root(&entry, &workspace, home) {
+    if let Some(allowed) = first_allowed_root(entry, &workspace, &client.install.home) {
         workspace.folder = allowed;
     }
 
-    let reply = Server::start(workspace.command(&entry)?)?.search()?;
+    let reply = Server::start(workspace.command(entry)?)?.search();
+    // Otherwise status would show it until the daemon noticed that it is gone.
+    let _ = scratch.path().to_str().map(|root| client.close_root(root));
+    let reply = reply?;
     // An entry that names its own folder finds whatever is there.
     let scratch_name = scratch.path().file_name().unwrap_or_default().to_string_lossy();
     ensure!(!reply.contains(&*scratch_name) || reply.contains(SAMPLE), "{reply}");
     report(&reply);
     Ok(())
-}
-
-/// A call that finds any one file with text in it.
-pub(crate) fn any_search() -> Value {
-    let arguments = json!({"pattern": r"\S", "output": "files", "maxResults": 1});
-    json!({"name": "tgrep_search", "arguments": arguments})
-}
-
-pub(crate) fn text_of(result: &Value) -> anyhow::Result<String> {
-    let text = result["content"][0]["text"].as_str().context("the reply has no text")?;
-    ensure!(result["isError"] != true, "{text}");
-    Ok(text.into())
-}
-
-pub(crate) fn report(reply: &str) {
-    say!("A search through the entry works.");
-    reply.lines().filter(|line| line.starts_with("Warning")).for_each(|line| say!("{line}"));
 }
 
 /// Where the allowed roots are listed, the scratch folder would be refused.
@@ -86,13 +66,6 @@ fn first_allowed_root(entry: &Entry, workspace: &Workspace, home: &Home) -> Opti
     }
     let inside = roots().flat_map(fs::read_dir).flatten().flatten().map(|entry| entry.path());
     roots().chain(inside).find(is_searched)
-}
-
-fn expand_home(text: &str) -> PathBuf {
-    match (Path::new(text).strip_prefix("~"), env::home_dir()) {
-        (Ok(rest), Some(home)) => home.join(rest),
-        _ => text.into(),
-    }
 }
 
 /// The folder that the agent is imagined to have open.
