@@ -42,7 +42,9 @@ pub(crate) fn remove(plan: &mut Plan, place: &Place) -> anyhow::Result<()> {
 }
 
 fn is_listed(place: &Place) -> bool {
-    let Some(settings) = read(&settings_file(place)) else { return false };
+    let file = settings_file(place);
+    // Once a broken file is mended, pi loads what it lists.
+    let Ok(settings) = Document::read(&file) else { return files::mentions(&file, NAME) };
     let mut items = LISTS.iter().filter_map(|list| settings.get(&[list]).as_array()).flatten();
     items.any(|item| names_it(item, place))
 }

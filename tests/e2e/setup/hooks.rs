@@ -92,3 +92,13 @@ fn pi_never_gets_two_grep_tools() {
     let doctor = sandbox.run(&["doctor"]);
     assert!(doctor.code == 1 && doctor.stdout.contains("setup pi --migrate"), "{doctor:?}");
 }
+
+#[test]
+fn pi_tgrep_is_noticed_in_settings_that_do_not_parse() {
+    let sandbox = Sandbox::new();
+    write_at_home(&sandbox, ".pi/agent/settings.json", "{\n\"packages\": [\"npm:pi-tgrep\" 1]}");
+    assert!(sandbox.ok(&["setup", "pi"]).contains("clashes with pi-tgrep"));
+    let ran = sandbox.run(&["setup", "pi", "--migrate"]);
+    assert!(ran.code == 2 && ran.stderr.contains("is left as it is: line 2"), "{ran:?}");
+    assert!(!at_home(&sandbox, ".pi/agent/extensions").exists());
+}
