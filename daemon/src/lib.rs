@@ -4,7 +4,6 @@
 //! or on a blocking thread while there is none.
 
 mod access;
-mod backpressure;
 mod cache;
 mod children;
 mod cli;

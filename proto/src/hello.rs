@@ -11,9 +11,6 @@ use crate::home::Home;
 /// Changes when [`crate::Request`] or [`crate::Reply`] does, other than by a new last variant.
 pub const PROTOCOL: u32 = 1;
 
-/// In the `_meta` of a subscription that a shim sends again to a new daemon.
-pub const RESUMED_KEY: &str = "tgrepd/resumed";
-
 /// Orders builds: by version, and then by when they were made.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]

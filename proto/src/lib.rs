@@ -8,6 +8,7 @@ mod fuzz;
 mod hello;
 mod home;
 mod http;
+mod mcp;
 mod message;
 mod permit;
 pub mod status;
@@ -18,11 +19,10 @@ mod web;
 
 pub use ask::AskEvent;
 pub use error::{ErrorCode, Failure};
-pub use hello::{
-    Build, ClientHello, DaemonHello, Dialect, Install, McpOptions, PROTOCOL, RESUMED_KEY, Welcome,
-};
+pub use hello::{Build, ClientHello, DaemonHello, Dialect, Install, McpOptions, PROTOCOL, Welcome};
 pub use home::{Home, expand_home, make_private_folder};
 pub use http::Endpoint;
+pub use mcp::{BATCH_REVISION, MAX_BATCH, RESUMED_KEY};
 pub use message::{Reply, Request, ToolReply};
 pub use text::{printable, printable_lines};
 pub use web::new_secret;

@@ -346,6 +346,33 @@ fn the_query_chooses_tools_and_text() {
 }
 
 #[test]
+fn a_batch_is_answered_on_one_stream_in_the_revision_that_has_batches() {
+    let (_sandbox, http) = served();
+    let client = json!({"name": "test", "version": "0"});
+    let hello = json!({"protocolVersion": "2025-03-26", "capabilities": {}, "clientInfo": client});
+    let welcome = http.mcp("", "", "initialize", hello);
+    let post = |revision: &str, batch: Value| {
+        let session = welcome.header("mcp-session-id");
+        let headers = [("Mcp-Session-Id", session), ("MCP-Protocol-Version", revision)];
+        http.send("POST /mcp", &headers, &batch.to_string())
+    };
+    let ready = json!({"jsonrpc": "2.0", "method": "notifications/initialized"});
+    assert_eq!(post("", json!([ready])).status, 202);
+    let search = json!({"name": "tgrep_search", "arguments": {"pattern": "hit"}});
+    let batch = json!([
+        {"jsonrpc": "2.0", "id": 2, "method": "tools/call", "params": search},
+        {"jsonrpc": "2.0", "id": 3, "method": "ping"},
+    ]);
+    let body = post("", batch.clone()).body;
+    let events = body.lines().filter_map(|line| line.strip_prefix("data: ")?.parse().ok());
+    let mut answers: Vec<Value> = events.collect();
+    answers.sort_by_key(|answer| answer["id"].as_u64());
+    assert_eq!(answers[1..], [json!({"jsonrpc": "2.0", "id": 3, "result": {}})], "{body}");
+    assert_eq!(places(&answers[0]["result"]["structuredContent"]), ["a:1"]);
+    assert!((400..500).contains(&post("2025-06-18", batch).status));
+}
+
+#[test]
 fn a_new_session_displaces_the_one_used_longest_ago() {
     let (sandbox, http) = served();
     let ping = |session| http.mcp("", session, "ping", json!({})).status;

@@ -113,6 +113,101 @@ fn declared_roots_set_the_default_and_the_reach_and_can_change() {
 }
 
 #[test]
+fn a_late_list_of_roots_counts_for_later_calls_unless_the_roots_changed_since() {
+    let sandbox = Sandbox::with(&[("a", "hit\n"), ("../late/b", "hit\n"), ("../new/c", "hit\n")]);
+    let roots = |name: &str| vec![format!("file://{}/{name}", sandbox.top.display())];
+    let mut clients = [(); 2].map(|()| {
+        let mut mcp = Mcp::spawn(&mut sandbox.command(&["mcp"]));
+        mcp.is_slow_with_roots = true;
+        mcp.initialize("2025-11-25", json!({"roots": {"listChanged": true}}));
+        mcp.send_search(json!({"pattern": "hit"}));
+        mcp
+    });
+    let questions = clients.each_mut().map(|mcp| {
+        assert_eq!(places(&mcp.receive()["result"]["structuredContent"]), ["a:1"]);
+        mcp.notification("roots/list")
+    });
+    let changed = &mut clients[1];
+    (changed.roots, changed.is_slow_with_roots) = (roots("new"), false);
+    changed.notify("notifications/roots/list_changed", json!({}));
+    assert_eq!(changed.find("hit"), ["c:1"]);
+    for ((mcp, question), found) in clients.iter_mut().zip(&questions).zip(["b:1", "c:1"]) {
+        mcp.roots = roots("late");
+        mcp.answer_roots(question);
+        mcp.request("ping", json!({}));
+        assert_eq!(mcp.find("hit"), [found]);
+    }
+}
+
+#[test]
+fn in_2026_a_read_is_asked_for_roots_and_a_listener_gets_what_can_be_served() {
+    let sandbox = Sandbox::with(&[("../other/b", "")]);
+    let other = format!("{}/other", sandbox.top.display());
+    let uri = format!("tgrepd://repo/{}/manifest", other.replace('/', "%2F"));
+    let mut mcp = Mcp::spawn(&mut sandbox.command(&["mcp"]));
+    let listen = |mcp: &mut Mcp| {
+        let uris = json!({"resourceSubscriptions": ["file:///foreign", uri]});
+        mcp.send(
+            "subscriptions/listen",
+            stateless(json!({"notifications": uris}), json!({"roots": {}})),
+        );
+        let mut acknowledged = mcp.notification("notifications/subscriptions/acknowledged");
+        acknowledged["params"]["notifications"]["resourceSubscriptions"].take()
+    };
+    assert!(listen(&mut mcp).get(0).is_none());
+
+    let mut read = stateless(json!({"uri": uri}), json!({"roots": {}}));
+    assert_eq!(
+        mcp.request("resources/read", read.clone())["result"]["resultType"],
+        "input_required"
+    );
+    read["inputResponses"] = json!({"roots": {"roots": [{"uri": format!("file://{other}")}]}});
+    assert_mentions(
+        &mcp.request("resources/read", read)["result"]["contents"],
+        r#"\"path\":\"b\""#,
+    );
+    assert_eq!(listen(&mut mcp), json!([uri]));
+    sandbox.write("../other/b", "changed");
+    assert_eq!(mcp.notification("notifications/resources/updated")["params"]["uri"], uri);
+}
+
+#[test]
+fn a_batch_is_answered_as_one_in_the_revision_that_has_batches() {
+    let sandbox = Sandbox::with(&[("a", "hit\n")]).indexed();
+    let request = |id: u32, method: &str| json!({"jsonrpc": "2.0", "id": id, "method": method, "params": search(json!({"pattern": "hit"}))});
+    let cancel = |id: u32| json!({"jsonrpc": "2.0", "method": "notifications/cancelled", "params": {"requestId": id}});
+    let exchange = |mcp: &mut Mcp, batch: Value| {
+        mcp.send_line(&batch.to_string());
+        mcp.receive()
+    };
+    assert_eq!(exchange(&mut sandbox.mcp(), json!([request(1, "ping")]))["error"]["code"], -32600);
+
+    let mut mcp = Mcp::spawn(&mut sandbox.command(&["mcp"]));
+    mcp.initialize("2025-03-26", json!({}));
+    mcp.send_line(&json!([cancel(99)]).to_string());
+    assert_eq!(exchange(&mut mcp, json!([]))["error"]["code"], -32600);
+    let batch = json!([
+        request(11, "tools/call"),
+        cancel(99),
+        7,
+        request(12, "ping"),
+        request(13, "initialize")
+    ]);
+    let mut answers = exchange(&mut mcp, batch).as_array().unwrap().clone();
+    answers.sort_by_key(|answer| answer["id"].as_u64());
+    let outline: Vec<_> = answers.iter().map(|it| [&it["id"], &it["error"]["code"]]).collect();
+    assert_eq!(json!(outline), json!([[null, -32600], [11, null], [12, null], [13, -32600]]));
+    assert_eq!(places(&answers[1]["result"]["structuredContent"]), ["a:1"]);
+
+    let worker = sandbox.worker_pid();
+    signal(worker, Signal::STOP);
+    let answers =
+        exchange(&mut mcp, json!([request(14, "tools/call"), request(15, "ping"), cancel(14)]));
+    signal(worker, Signal::CONT);
+    assert_eq!(answers, json!([{"jsonrpc": "2.0", "id": 15, "result": {}}]));
+}
+
+#[test]
 fn text_mode_has_no_structured_content_and_root_sets_the_folder() {
     let sandbox = Sandbox::with(&[("a", "hit\n"), ("sub/b", "hit\n")]);
     let mut mcp =
@@ -187,6 +282,19 @@ fn garbage_gets_an_error_and_costs_nothing_else() {
         ));
         let refusal = mcp.receive();
         assert_eq!((&refusal["id"], &refusal["error"]["code"]), (&json!("odd"), &json!(code)));
+    }
+    for (line, id) in [
+        ("7", json!(null)),
+        ("{}", json!(null)),
+        (r#"{"jsonrpc":"2.0","method":1}"#, json!(null)),
+        (r#"{"jsonrpc":"2.0","id":null,"method":"ping"}"#, json!(null)),
+        (r#"{"jsonrpc":"2.0","id":5,"method":1}"#, json!(5)),
+        (r#"{"jsonrpc":"2.0","id":5}"#, json!(5)),
+        (r#"{"id":5,"method":"ping"}"#, json!(5)),
+    ] {
+        mcp.send_line(line);
+        let refusal = mcp.receive();
+        assert_eq!((&refusal["id"], &refusal["error"]["code"]), (&id, &json!(-32600)), "{line}");
     }
     assert_eq!(mcp.request("no/such/method", json!({}))["error"]["code"], -32601);
     assert_eq!(mcp.find("hit"), ["a:1"]);

@@ -15,6 +15,8 @@ pub struct Mcp {
     last_id: u64,
     /// The answer to `roots/list`.
     pub roots: Vec<String>,
+    /// Leaves `roots/list` among the notifications, for the test to answer.
+    pub is_slow_with_roots: bool,
     pub notifications: Vec<Value>,
 }
 
@@ -33,6 +35,7 @@ impl Mcp {
             lines,
             last_id: 0,
             roots: Vec::new(),
+            is_slow_with_roots: false,
             notifications: Vec::new(),
         }
     }
@@ -73,25 +76,25 @@ impl Mcp {
         self.send("tools/call", json!({"name": "tgrep_search", "arguments": arguments}))
     }
 
-    /// The next answer. Every line on the way must be JSON-RPC.
+    /// The next answer, or batch of them. Every line on the way must be JSON-RPC.
     #[track_caller]
     pub fn receive(&mut self) -> Value {
         loop {
             let line = self.lines.recv_timeout(PATIENCE).expect("an answer from the shim");
             let message: Value = serde_json::from_str(&line).unwrap();
-            assert_eq!(message["jsonrpc"], "2.0", "{line}");
+            assert_eq!(message.get(0).unwrap_or(&message)["jsonrpc"], "2.0", "{line}");
             match message["method"].as_str() {
                 None => return message,
-                Some("roots/list") => {
-                    let roots: Vec<_> = self.roots.iter().map(|uri| json!({"uri": uri})).collect();
-                    self.send_line(
-                        &json!({"jsonrpc": "2.0", "id": message["id"], "result": {"roots": roots}})
-                            .to_string(),
-                    );
-                }
+                Some("roots/list") if !self.is_slow_with_roots => self.answer_roots(&message),
                 Some(_) => self.notifications.push(message),
             }
         }
+    }
+
+    pub fn answer_roots(&mut self, question: &Value) {
+        let roots: Vec<_> = self.roots.iter().map(|uri| json!({"uri": uri})).collect();
+        let answer = json!({"jsonrpc": "2.0", "id": question["id"], "result": {"roots": roots}});
+        self.send_line(&answer.to_string());
     }
 
     /// Takes the next notification of this kind. No request may be waiting for its answer.

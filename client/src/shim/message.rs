@@ -1,4 +1,4 @@
-//! The little that the shim reads of a JSON-RPC line.
+//! The little that the shim reads of a JSON-RPC line, and the answers that it gives itself.
 
 use bstr::ByteSlice;
 use serde::Deserialize;
@@ -10,52 +10,90 @@ const PARSE_ERROR: i32 = -32700;
 const INVALID_REQUEST: i32 = -32600;
 const INTERNAL_ERROR: i32 = -32603;
 
+/// Enough to route a message. The rest is skipped unchecked.
 #[derive(Deserialize)]
-pub(super) struct Message {
+pub(super) struct Envelope {
     pub(super) id: Option<Value>,
-    pub(super) method: Option<String>,
+    pub(super) method: Option<IgnoredAny>,
     pub(super) error: Option<IgnoredAny>,
 }
 
-#[derive(Default, Deserialize)]
-#[serde(default, rename_all = "camelCase")]
-pub(super) struct Params {
-    /// Of a tool.
-    pub(super) name: Option<String>,
-    /// Of a cancelled request.
-    pub(super) request_id: Option<Value>,
-    #[serde(rename = "_meta")]
-    meta: Meta,
+/// What the shim keeps of a request until it is answered.
+pub(super) struct Request {
+    pub(super) id: Value,
+    pub(super) line: Vec<u8>,
+    pub(super) tool: Option<String>,
+    pub(super) was_resent: bool,
+    /// It is of a revision without a handshake.
+    is_stateless: bool,
 }
 
-#[derive(Default, Deserialize)]
-struct Meta {
-    /// Only the revisions without a handshake have it.
-    #[serde(rename = "io.modelcontextprotocol/protocolVersion")]
-    revision: Option<IgnoredAny>,
+/// The error is the answer to a line that is not JSON.
+pub(super) fn parse(line: &[u8]) -> Result<Value, Value> {
+    let line = line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line);
+    serde_json::from_slice(line).map_err(|why| {
+        // Half of a surrogate pair spoils one string, and leaves the id readable.
+        let envelope = serde_json::from_slice::<Envelope>(line).ok();
+        let id = envelope.and_then(|it| it.method.and(it.id)).unwrap_or_default();
+        error(&id, PARSE_ERROR, &format!("not JSON: {why}"))
+    })
 }
 
-fn unmarked(line: &[u8]) -> &[u8] {
-    line.strip_prefix("\u{FEFF}".as_bytes()).unwrap_or(line)
+/// `None` for a notification or an answer.
+pub(super) fn request_id(message: &Value) -> Option<&Value> {
+    message.get("method").and(message.get("id"))
 }
 
-impl Message {
-    pub(super) fn parse(line: &[u8]) -> serde_json::Result<Message> {
-        serde_json::from_slice(unmarked(line))
-    }
-}
-
-impl Params {
-    pub(super) fn of(line: &[u8]) -> Params {
-        #[derive(Deserialize)]
-        struct Envelope {
-            method: String,
-            params: Params,
+/// The answer to a message that the daemon's library would drop, or refuse without its id.
+pub(super) fn refusal(message: &Value) -> Option<Value> {
+    let is_id = |id: &&Value| id.is_string() || id.is_i64();
+    let has_shape = match message.get("method") {
+        Some(method) => {
+            method.is_string()
+                && message.get("id").iter().all(is_id)
+                && (message["params"].is_object() || message["params"].is_null())
         }
-        let Ok(Envelope { method, params }) = serde_json::from_slice(unmarked(line)) else {
-            return Params::default();
-        };
-        Params { name: params.name.filter(|_| method == "tools/call"), ..params }
+        None => message.get("result").or(message.get("error")).is_some(),
+    };
+    let id = message.get("id").filter(|id| id.is_string() || id.is_number());
+    (!has_shape || message["jsonrpc"] != "2.0")
+        .then(|| invalid(id.unwrap_or(&Value::Null), "not a JSON-RPC 2.0 request"))
+}
+
+pub(super) fn invalid(id: &Value, why: &str) -> Value {
+    error(id, INVALID_REQUEST, why)
+}
+
+fn error(id: &Value, code: i32, message: &str) -> Value {
+    json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": message}})
+}
+
+impl Request {
+    pub(super) fn new(id: &Value, message: &Value, line: &[u8]) -> Request {
+        let params = &message["params"];
+        let tool = params["name"].as_str().filter(|_| message["method"] == "tools/call");
+        Request {
+            id: id.clone(),
+            line: line.to_vec(),
+            tool: tool.map(String::from),
+            was_resent: false,
+            is_stateless: params["_meta"].get("io.modelcontextprotocol/protocolVersion").is_some(),
+        }
+    }
+
+    /// Its answer, when the daemon will never give one.
+    pub(super) fn unavailable(&self, why: &str) -> Value {
+        let failure = ErrorCode::BackendUnavailable.because(format!("{why}. Call again."));
+        if self.tool.is_none() {
+            return error(&self.id, INTERNAL_ERROR, &failure.to_string());
+        }
+        let content = [json!({"type": "text", "text": failure.to_string()})];
+        let mut result =
+            json!({"content": content, "structuredContent": failure.to_json(), "isError": true});
+        if self.is_stateless {
+            result["resultType"] = "complete".into();
+        }
+        json!({"jsonrpc": "2.0", "id": self.id, "result": result})
     }
 }
 
@@ -67,42 +105,6 @@ pub(super) fn denial(answer: &[u8]) -> Option<String> {
     }
     let answer: Value = serde_json::from_slice(answer).ok()?;
     answer["result"]["_meta"][Failure::DENIED_KEY].as_str().map(String::from)
-}
-
-pub(super) fn parse_error(why: &str) -> Value {
-    json!({"jsonrpc": "2.0", "id": null, "error": {"code": PARSE_ERROR, "message": why}})
-}
-
-/// The answer to a request that the daemon's library would drop, or refuse without its id.
-pub(super) fn refusal(id: &Value, line: &[u8]) -> Option<Value> {
-    let is_sound = |it: &Value| {
-        it["jsonrpc"] == "2.0"
-            && (id.is_string() || id.is_i64())
-            && (it["params"].is_object() || it["params"].is_null())
-    };
-    let (code, why) = match serde_json::from_slice(unmarked(line)) {
-        Ok(request) if is_sound(&request) => return None,
-        Ok(_) => (INVALID_REQUEST, "not a JSON-RPC 2.0 request".to_owned()),
-        Err(error) => (PARSE_ERROR, error.to_string()),
-    };
-    Some(json!({"jsonrpc": "2.0", "id": id, "error": {"code": code, "message": why}}))
-}
-
-/// The answer to a request that the daemon will never answer.
-pub(super) fn unavailable(id: &Value, request: &[u8], why: &str) -> Value {
-    let failure = ErrorCode::BackendUnavailable.because(format!("{why}. Call again."));
-    let params = Params::of(request);
-    if params.name.is_none() {
-        let error = json!({"code": INTERNAL_ERROR, "message": failure.to_string()});
-        return json!({"jsonrpc": "2.0", "id": id, "error": error});
-    }
-    let content = [json!({"type": "text", "text": failure.to_string()})];
-    let mut result =
-        json!({"content": content, "structuredContent": failure.to_json(), "isError": true});
-    if params.meta.revision.is_some() {
-        result["resultType"] = "complete".into();
-    }
-    json!({"jsonrpc": "2.0", "id": id, "result": result})
 }
 
 /// The answer to a line of which only `start` was kept. It carries the id if that came early.
@@ -127,6 +129,5 @@ pub(super) fn too_long(start: &[u8]) -> Value {
         &mut serde_json::Deserializer::from_slice(start),
         FindId(&mut id),
     );
-    let message = format!("a request may be at most {} bytes", start.len());
-    json!({"jsonrpc": "2.0", "id": id, "error": {"code": INVALID_REQUEST, "message": message}})
+    invalid(&id, &format!("a request may be at most {} bytes", start.len()))
 }

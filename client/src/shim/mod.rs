@@ -4,6 +4,7 @@
 //! carry on when the daemon is restarted or replaced. Harnesses rarely restart a server that has exited.
 
 mod message;
+mod output;
 mod subscriptions;
 
 use std::io::{self, BufRead, Read, Write};
@@ -13,9 +14,10 @@ use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex};
 use serde_json::Value;
-use tgrepd_proto::{ClientHello, Dialect, McpOptions, codec};
+use tgrepd_proto::{BATCH_REVISION, ClientHello, Dialect, MAX_BATCH, McpOptions, codec};
 
-use self::message::{Message, Params};
+use self::message::{Envelope, Request};
+use self::output::{Output, line_of, write_line};
 use self::subscriptions::{LISTEN, Subscriptions};
 use crate::connect::{Client, Connection};
 use crate::launch::Variables;
@@ -35,10 +37,11 @@ struct Shim {
     /// Taken before `unanswered`. Answers are passed on without it, so they flow while a request
     /// is being written.
     upstream: Mutex<Upstream>,
-    unanswered: Mutex<Vec<Unanswered>>,
+    unanswered: Mutex<Vec<Request>>,
     answered: Condvar,
-    /// Taken last.
+    /// No other lock is taken while one of these two is held.
     subscriptions: Mutex<Subscriptions>,
+    output: Mutex<Output>,
 }
 
 #[derive(Default)]
@@ -59,16 +62,11 @@ struct Link {
     read_only_tools: Vec<String>,
 }
 
-struct Unanswered {
-    id: Value,
-    line: Vec<u8>,
-    was_resent: bool,
-}
-
 pub fn mcp(client: Client, options: McpOptions) -> anyhow::Result<()> {
     let hello = ClientHello { mcp: options, ..client.hello(Dialect::Mcp) };
-    let (upstream, unanswered, answered, subscriptions) = Default::default();
-    let shim = Arc::new(Shim { client, hello, upstream, unanswered, answered, subscriptions });
+    let (upstream, unanswered, answered, subscriptions, output) = Default::default();
+    let shim =
+        Arc::new(Shim { client, hello, upstream, unanswered, answered, subscriptions, output });
     let mut input = io::stdin().lock();
     loop {
         let mut line = Vec::new();
@@ -77,10 +75,10 @@ pub fn mcp(client: Client, options: McpOptions) -> anyhow::Result<()> {
         }
         if line.len() == codec::MAX_REQUEST && !line.ends_with(b"\n") {
             input.skip_until(b'\n')?;
-            emit(&message::too_long(&line));
+            write_line(&line_of(&message::too_long(&line)));
         } else if !line.trim_ascii().is_empty() {
             line.extend((!line.ends_with(b"\n")).then_some(b'\n'));
-            shim.forward(line);
+            shim.receive(line);
         }
     }
     shim.answered.wait_while_for(
@@ -92,45 +90,71 @@ pub fn mcp(client: Client, options: McpOptions) -> anyhow::Result<()> {
 }
 
 impl Shim {
-    fn forward(self: &Arc<Self>, line: Vec<u8>) {
-        let Message { id, method, .. } = match Message::parse(&line) {
-            Ok(message) => message,
-            Err(error) => {
-                return emit(&message::parse_error(&format!("not a JSON-RPC message: {error}")));
-            }
+    fn receive(self: &Arc<Self>, line: Vec<u8>) {
+        let refusal = match message::parse(&line) {
+            Ok(Value::Array(batch)) => return self.receive_batch(&batch),
+            Ok(message) => match message::refusal(&message) {
+                None => return self.forward(&message, line),
+                Some(refusal) => refusal,
+            },
+            Err(refusal) => refusal,
         };
-        let mut upstream = self.upstream.lock();
-        let request_id = id.filter(|_| method.is_some());
-        if let Some(id) = &request_id {
-            if let Some(refusal) = message::refusal(id, &line) {
-                return emit(&refusal);
+        write_line(&line_of(&refusal));
+    }
+
+    /// The daemon's library takes no batch, so its messages go one by one.
+    fn receive_batch(self: &Arc<Self>, batch: &[Value]) {
+        let initialize = self.upstream.lock().handshake.first().map(|line| message::parse(line));
+        let has_batches =
+            matches!(initialize, Some(Ok(it)) if it["params"]["protocolVersion"] == BATCH_REVISION);
+        if !has_batches || !(1..=MAX_BATCH).contains(&batch.len()) {
+            let why =
+                format!("a batch needs revision {BATCH_REVISION}, and 1 to {MAX_BATCH} messages");
+            return write_line(&line_of(&message::invalid(&Value::Null, &why)));
+        }
+        let (mut sound, mut awaited, mut refusals) = (Vec::new(), Vec::new(), Vec::new());
+        for message in batch {
+            match (message::refusal(message), message::request_id(message)) {
+                (Some(refusal), _) => refusals.push(refusal),
+                (None, Some(id)) if message["method"] == "initialize" || awaited.contains(id) => {
+                    let why = "a batch may hold neither `initialize` nor an id twice";
+                    refusals.push(message::invalid(id, why));
+                }
+                (None, id) => {
+                    awaited.extend(id.cloned());
+                    sound.push(message);
+                }
             }
+        }
+        self.output.lock().begin_batch(awaited, &refusals);
+        sound.into_iter().for_each(|message| self.forward(message, line_of(message)));
+    }
+
+    fn forward(self: &Arc<Self>, message: &Value, line: Vec<u8>) {
+        let (mut upstream, method) = (self.upstream.lock(), message["method"].as_str());
+        if let Some(id) = message::request_id(message) {
+            let request = Request::new(id, message, &line);
             self.retry_daemon(&mut upstream);
             if let Err(error) = self.ensure_link(&mut upstream) {
-                return emit(&message::unavailable(id, &line, &error.to_string()));
+                return self.fail(&request, &error.to_string());
             }
-            let method = method.as_deref().unwrap_or_default();
-            self.subscriptions.lock().note_request(method, &line);
+            self.subscriptions.lock().note_request(message);
             // Its answer comes only when it ends.
-            if method != LISTEN {
-                self.unanswered.lock().push(Unanswered {
-                    id: id.clone(),
-                    line: line.clone(),
-                    was_resent: false,
-                });
+            if method != Some(LISTEN) {
+                self.unanswered.lock().push(request);
             }
         }
         if let Some(link) = &mut upstream.link {
             // If this fails, the reading thread sees the end and deals with what is unanswered.
             let _ = link.output.write_all(&line);
         }
-        match method.as_deref() {
+        match method {
             Some("initialize") => upstream.handshake = vec![line],
             Some("notifications/initialized") if upstream.handshake.len() == 1 => {
                 upstream.handshake.push(line)
             }
             Some("notifications/cancelled") => {
-                Params::of(&line).request_id.iter().for_each(|id| self.settle(id))
+                message["params"].get("requestId").into_iter().for_each(|id| self.cancel(id))
             }
             _ => {}
         }
@@ -213,19 +237,24 @@ impl Shim {
             }
             // Held from before the write, since the harness may reuse the id at once.
             let mut unanswered = self.unanswered.lock();
-            // With no subscription, the harness does not wait while the line is parsed.
-            let is_passed = self.subscriptions.lock().is_unused();
+            // With no subscription or batch, the harness does not wait while the line is parsed.
+            let is_passed =
+                self.subscriptions.lock().is_unused() && !self.output.lock().has_batches();
             if is_passed {
                 write_line(&line);
             }
-            let mut is_for_harness = true;
-            if let Ok(Message { id: Some(id), method: None, error }) = Message::parse(&line) {
-                is_for_harness = self.subscriptions.lock().note_answer(&id, error.is_some());
-                unanswered.retain(|request| request.id != id);
-                self.answered.notify_all();
-            }
-            if !is_passed && is_for_harness {
-                write_line(&line);
+            match serde_json::from_slice(&line) {
+                Ok(Envelope { id: Some(id), method: None, error }) => {
+                    let is_for_harness =
+                        self.subscriptions.lock().note_answer(&id, error.is_some());
+                    if !is_passed && is_for_harness {
+                        self.output.lock().answer(&id, &line);
+                    }
+                    unanswered.retain(|request| request.id != id);
+                    self.answered.notify_all();
+                }
+                _ if is_passed => {}
+                _ => write_line(&line),
             }
             line.clear();
         }
@@ -262,12 +291,12 @@ impl Shim {
     fn recover(self: &Arc<Self>, upstream: &mut Upstream, read_only_tools: &[String]) {
         let mut resend = Vec::new();
         self.unanswered.lock().retain_mut(|request| {
-            let is_read =
-                Params::of(&request.line).name.is_none_or(|tool| read_only_tools.contains(&tool));
+            let is_read = request.tool.as_ref().is_none_or(|tool| read_only_tools.contains(tool));
             let may_resend = is_read && !std::mem::replace(&mut request.was_resent, true);
             match may_resend {
                 true => resend.push(request.line.clone()),
-                false => request.fail(
+                false => self.fail(
+                    request,
                     upstream.denial.as_deref().unwrap_or("the daemon stopped during this call"),
                 ),
             }
@@ -283,36 +312,24 @@ impl Shim {
                     .unanswered
                     .lock()
                     .drain(..)
-                    .for_each(|request| request.fail("the daemon is out of reach")),
+                    .for_each(|request| self.fail(&request, "the daemon is out of reach")),
             }
             upstream.handshake.extend(handshake.into_iter().flatten());
         }
         self.answered.notify_all();
     }
 
-    fn settle(&self, id: &Value) {
+    fn fail(&self, request: &Request, why: &str) {
+        self.output.lock().answer(&request.id, &line_of(&request.unavailable(why)));
+    }
+
+    fn cancel(&self, id: &Value) {
         self.unanswered.lock().retain(|request| request.id != *id);
         self.subscriptions.lock().cancel(id);
-    }
-}
-
-impl Unanswered {
-    fn fail(&self, why: &str) {
-        emit(&message::unavailable(&self.id, &self.line, why));
+        self.output.lock().cancel(id);
     }
 }
 
 fn next_try(last_began: Instant) -> Instant {
     Instant::now() + RETRY_DAEMON.max(last_began.elapsed() * RETRY_FACTOR)
-}
-
-fn emit(message: &Value) {
-    write_line(format!("{message}\n").as_bytes());
-}
-
-fn write_line(line: &[u8]) {
-    if io::stdout().write_all(line).is_err() {
-        // The harness has gone.
-        std::process::exit(0);
-    }
 }

@@ -25,16 +25,16 @@ impl Subscriptions {
         !self.was_used
     }
 
-    pub(super) fn note_request(&mut self, method: &str, line: &[u8]) {
+    pub(super) fn note_request(&mut self, request: &Value) {
+        let method = request["method"].as_str().unwrap_or_default();
         if ![LISTEN, SUBSCRIBE, UNSUBSCRIBE].contains(&method) {
             return;
         }
-        let Ok(request) = serde_json::from_slice::<Value>(line) else { return };
         self.was_used = true;
         let uri = &request["params"]["uri"];
         self.requests.retain(|earlier| method == LISTEN || earlier["params"]["uri"] != *uri);
         if method != UNSUBSCRIBE && request["params"].is_object() {
-            self.requests.push(request);
+            self.requests.push(request.clone());
         }
     }
 

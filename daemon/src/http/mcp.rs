@@ -4,15 +4,19 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use axum::body::Body;
+use axum::body::{Body, Bytes};
 use axum::extract::Request;
+use axum::http::request::Parts;
 use axum::http::{HeaderMap, Method, StatusCode};
-use axum::response::Response;
+use axum::response::{IntoResponse, Response};
+use futures_util::stream::select_all;
 use parking_lot::Mutex;
 use rmcp::transport::streamable_http_server::session::local::LocalSessionManager;
 use rmcp::transport::streamable_http_server::{
     SessionId, SessionManager, StreamableHttpServerConfig, StreamableHttpService,
 };
+use serde_json::value::RawValue;
+use tgrepd_proto::{BATCH_REVISION, MAX_BATCH};
 use tokio_util::sync::CancellationToken;
 
 use crate::mcp::Server;
@@ -47,15 +51,47 @@ impl Transport {
         Transport { config, sessions: Arc::new(sessions), last_used: Mutex::default() }
     }
 
+    /// The library takes no batch, so its messages go one by one, and their streams are merged.
     pub(super) async fn answer(
         &self,
-        daemon: Arc<Daemon>,
-        client: Arc<Session>,
+        daemon: &Arc<Daemon>,
+        client: &Arc<Session>,
+        head: Parts,
+        body: Bytes,
+    ) -> Response {
+        let Some(batch) = batch_in(&head, &body) else {
+            return self.answer_one(daemon, client, Request::from_parts(head, body.into())).await;
+        };
+        let (mut streaming, mut streams) = (None, Vec::new());
+        for message in batch {
+            let request = Request::from_parts(head.clone(), message.get().to_owned().into());
+            let response = self.answer_one(daemon, client, request).await;
+            match response.status() {
+                StatusCode::ACCEPTED => {}
+                StatusCode::OK => {
+                    let (head, body) = response.into_parts();
+                    streaming = Some(head);
+                    streams.push(body.into_data_stream());
+                }
+                _ => return response,
+            }
+        }
+        match streaming {
+            Some(head) => Response::from_parts(head, Body::from_stream(select_all(streams))),
+            None => StatusCode::ACCEPTED.into_response(),
+        }
+    }
+
+    async fn answer_one(
+        &self,
+        daemon: &Arc<Daemon>,
+        client: &Arc<Session>,
         request: Request,
     ) -> Response {
         if let Some(id) = session_id(request.headers()) {
             self.last_used.lock().entry(id).and_modify(|used| *used = Instant::now());
         }
+        let (daemon, client) = (Arc::clone(daemon), Arc::clone(client));
         let server = move || Ok(Server::new(Arc::clone(&daemon), Arc::clone(&client)));
         let service =
             StreamableHttpService::new(server, Arc::clone(&self.sessions), self.config.clone());
@@ -84,6 +120,14 @@ impl Transport {
         ids.truncate(open.len().saturating_sub(MAX_SESSIONS));
         ids
     }
+}
+
+/// Later revisions have no batches, and name themselves in a header.
+fn batch_in<'a>(head: &Parts, body: &'a [u8]) -> Option<Vec<&'a RawValue>> {
+    let revision = head.headers.get("mcp-protocol-version");
+    session_id(&head.headers).filter(|_| revision.is_none_or(|it| it == BATCH_REVISION))?;
+    let batch: Vec<_> = serde_json::from_slice(body).ok()?;
+    (1..=MAX_BATCH).contains(&batch.len()).then_some(batch)
 }
 
 fn session_id(headers: &HeaderMap) -> Option<SessionId> {

@@ -67,8 +67,7 @@ impl Site {
 async fn serve_mcp(State(site): State<Arc<Site>>, request: Request) -> Result<Response, Rejection> {
     let (head, body) = request.into_parts();
     let (body, options) = (read(body).await?, Options::parse(head.uri.query())?);
-    let (daemon, client) = (Arc::clone(&site.clients.daemon), site.clients.session(options));
-    Ok(site.mcp.answer(daemon, client, Request::from_parts(head, body.into())).await)
+    Ok(site.mcp.answer(&site.clients.daemon, &site.clients.session(options), head, body).await)
 }
 
 async fn call_tool(

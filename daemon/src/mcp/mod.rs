@@ -1,33 +1,30 @@
 //! Serves the tools over MCP, in the revisions with a handshake and in those without.
 
-// Roots are deprecated in the 2026 revision, and clients of both eras still declare them.
-#![expect(deprecated)]
-
+mod backpressure;
 mod prompts;
 mod subscriptions;
+mod workspace;
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use rmcp::model::{
     CallToolRequestParams, CallToolResponse, CallToolResult, ContentBlock, GetPromptRequestParams,
-    GetPromptResponse, Implementation, InputRequest, InputRequiredResult, InputResponses,
-    ListPromptsResult, ListResourceTemplatesResult, ListResourcesResult, ListRootsRequest,
-    ListRootsResult, ListToolsResult, PaginatedRequestParams, ProgressNotificationParam,
-    ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse, ReadResourceResult, Resource,
-    ResourceContents, ResourceTemplate, ServerCapabilities, ServerConfig, SubscribeRequestParams,
-    SubscriptionFilter, ToolAnnotations, UnsubscribeRequestParams,
+    GetPromptResponse, Implementation, InputResponses, ListPromptsResult,
+    ListResourceTemplatesResult, ListResourcesResult, ListToolsResult, PaginatedRequestParams,
+    ProgressNotificationParam, ProtocolVersion, ReadResourceRequestParams, ReadResourceResponse,
+    ReadResourceResult, Resource, ResourceContents, ResourceTemplate, ServerCapabilities,
+    ServerConfig, SubscribeRequestParams, SubscriptionFilter, ToolAnnotations,
+    UnsubscribeRequestParams,
 };
 use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tgrepd_engine::Generation;
 use tgrepd_proto::{Dialect, ErrorCode, Failure, printable};
 use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::sync::Mutex;
 use tokio_util::sync::CancellationToken;
 
-use crate::backpressure;
+use self::workspace::{Workspace, roots_wanted};
 use crate::resources::{self, Kind, Uri};
 use crate::session::Session;
 use crate::state::Daemon;
@@ -44,10 +41,6 @@ const MANIFEST: (&str, &str) =
     ("manifest", "A repository's files, or those changed since a generation");
 const STATS: (&str, &str) = ("stats", "A repository's size and the state of its index");
 const SYMBOL: (&str, &str) = ("symbols", "A symbol's source and edges");
-
-const ROOTS_TIMEOUT: Duration = Duration::from_secs(5);
-/// Names our question in a 2026 `input_required` result.
-const ROOTS_REQUEST: &str = "roots";
 
 pub(crate) async fn serve(
     daemon: Arc<Daemon>,
@@ -67,8 +60,7 @@ pub(crate) async fn serve(
 pub(crate) struct Server {
     daemon: Arc<Daemon>,
     session: Arc<Session>,
-    /// What the client last answered to `roots/list`.
-    declared_roots: Arc<Mutex<Option<Vec<PathBuf>>>>,
+    workspace: Workspace,
     standing: subscriptions::Standing,
     /// When the latest `subscriptions/listen` was accepted.
     accepted_at: parking_lot::Mutex<Generation>,
@@ -76,8 +68,8 @@ pub(crate) struct Server {
 
 impl Server {
     pub(crate) fn new(daemon: Arc<Daemon>, session: Arc<Session>) -> Server {
-        let (declared_roots, standing, accepted_at) = Default::default();
-        Server { daemon, session, declared_roots, standing, accepted_at }
+        let (workspace, standing, accepted_at) = Default::default();
+        Server { daemon, session, workspace, standing, accepted_at }
     }
 
     /// Such clients share a session, and their roots are the registered ones.
@@ -85,13 +77,14 @@ impl Server {
         self.session.hello.dialect == Dialect::Http
     }
 
+    fn call(&self, workspace: &[PathBuf], cancel: CancellationToken) -> Call {
+        Call::new(&self.daemon, &self.session, workspace, cancel).0
+    }
+
     /// For a request that cannot ask for the workspace and be sent again.
     async fn call_for(&self, context: &RequestContext<RoleServer>) -> Call {
-        let workspace = match self.workspace(None, context).await {
-            Some(workspace) => workspace,
-            None => self.declared_roots.lock().await.clone().unwrap_or_default(),
-        };
-        Call::new(&self.daemon, &self.session, &workspace, context.ct.clone()).0
+        let workspace = self.workspace(None, context).await;
+        self.call(&workspace.unwrap_or_else(|| self.workspace.last_declared()), context.ct.clone())
     }
 
     /// The client's workspace roots, or `None` if it must be asked and then call again.
@@ -100,32 +93,10 @@ impl Server {
         answers: Option<&InputResponses>,
         context: &RequestContext<RoleServer>,
     ) -> Option<Vec<PathBuf>> {
-        if self.is_http()
-            || context.client_capabilities().is_none_or(|capabilities| capabilities.roots.is_none())
-        {
-            return Some(Vec::new());
+        match self.is_http() {
+            true => Some(Vec::new()),
+            false => self.workspace.roots(answers, context).await,
         }
-        if is_at_least(context, &ProtocolVersion::V_2026_07_28) {
-            let answer = answers?.get(ROOTS_REQUEST)?.clone();
-            let workspace = serde_json::from_value(answer).map(folders).unwrap_or_default();
-            return Some(self.declared_roots.lock().await.insert(workspace).clone());
-        }
-        let mut declared = self.declared_roots.lock().await;
-        if declared.is_none() {
-            let (peer, late) = (context.peer.clone(), Arc::clone(&self.declared_roots));
-            let mut asking =
-                Box::pin(async move { peer.list_roots().await.map(folders).unwrap_or_default() });
-            let answer = tokio::time::timeout(ROOTS_TIMEOUT, &mut asking).await;
-            if answer.is_err() {
-                // The client may be asking its user. Its answer counts for later calls.
-                tokio::spawn(async move {
-                    let roots = asking.await;
-                    *late.lock().await = Some(roots);
-                });
-            }
-            *declared = Some(answer.unwrap_or_default());
-        }
-        declared.clone()
     }
 
     fn result(&self, outcome: Result<Output, Failure>) -> CallToolResult {
@@ -283,7 +254,7 @@ impl ServerHandler for Server {
         else {
             return Ok(roots_wanted().into());
         };
-        let (call, _) = Call::new(&self.daemon, &self.session, &workspace, context.ct.clone());
+        let call = self.call(&workspace, context.ct.clone());
         let uri = request.uri;
         self.standing.renew(uri.split('?').next().unwrap_or_default());
         let content = resources::read(&call, &uri).await.map_err(resource_error)?;
@@ -314,19 +285,21 @@ impl ServerHandler for Server {
         requested: &SubscriptionFilter,
     ) -> Option<SubscriptionFilter> {
         *self.accepted_at.lock() = Generation::now();
+        let call = self.call(&self.workspace.last_declared(), CancellationToken::new());
         let mut accepted = SubscriptionFilter::default();
-        accepted.resource_subscriptions.clone_from(&requested.resource_subscriptions);
+        accepted.resource_subscriptions =
+            requested.resource_subscriptions.as_ref().map(|uris| resources::servable(&call, uris));
         Some(accepted)
     }
 
     async fn listen(&self, context: SubscriptionContext) -> Result<(), ErrorData> {
         let accepted_at = *self.accepted_at.lock();
-        let call = self.call_for(context.request_context()).await;
+        let call = self.call(&self.workspace.last_declared(), context.request_context().ct.clone());
         subscriptions::listen(&call, &context, accepted_at).await.map_err(resource_error)
     }
 
     async fn on_roots_list_changed(&self, _: NotificationContext<RoleServer>) {
-        *self.declared_roots.lock().await = None;
+        self.workspace.forget().await;
     }
 }
 
@@ -347,64 +320,5 @@ fn resource_error(failure: Failure) -> ErrorData {
         }
         ErrorCode::ValidationError => invalid_params(failure),
         _ => ErrorData::internal_error(failure.to_string(), data),
-    }
-}
-
-fn folders(answer: ListRootsResult) -> Vec<PathBuf> {
-    answer.roots.iter().filter_map(|root| local_path(&root.uri)).collect()
-}
-
-/// The path in a `file:` URI that names this machine, or on Windows a share.
-fn local_path(uri: &str) -> Option<PathBuf> {
-    Some(PathBuf::from(path_in(uri, cfg!(windows))?)).filter(|path| path.is_absolute())
-}
-
-fn path_in(uri: &str, is_windows: bool) -> Option<String> {
-    let (_, rest) =
-        uri.split_once(':').filter(|(scheme, _)| scheme.eq_ignore_ascii_case("file"))?;
-    let rest = percent_encoding::percent_decode_str(rest).decode_utf8().ok()?;
-    let rest = if is_windows { rest.replace('\\', "/") } else { rest.into_owned() };
-    let (host, path) = match rest.strip_prefix("//") {
-        Some(rest) => rest.split_at(rest.find('/')?),
-        None => ("", &*rest),
-    };
-    let is_local = host.is_empty() || host.eq_ignore_ascii_case("localhost");
-    if !is_windows {
-        return is_local.then(|| path.to_owned());
-    }
-    let path = match is_local {
-        true if path.starts_with("//") => path.to_owned(),
-        true => path.trim_start_matches('/').to_owned(),
-        // Some clients put the drive where the host belongs.
-        false if host.ends_with(':') => format!("{host}{path}"),
-        false => format!("//{host}{path}"),
-    };
-    Some(path.replace('/', "\\"))
-}
-
-fn roots_wanted() -> InputRequiredResult {
-    let question = (ROOTS_REQUEST.to_owned(), InputRequest::ListRoots(ListRootsRequest::default()));
-    InputRequiredResult::from_input_requests([question].into())
-}
-
-#[cfg(test)]
-mod tests {
-    use super::path_in;
-
-    #[test]
-    fn file_uris_become_paths() {
-        for (uri, is_windows, path) in [
-            ("file:///a%20b/c", false, Some("/a b/c")),
-            ("file://localhost/a", false, Some("/a")),
-            ("file:/a", false, Some("/a")),
-            ("file://server/a", false, None),
-            ("other:///a", false, None),
-            ("file:///c%3A/a%20b", true, Some(r"c:\a b")),
-            (r"FILE://C:\a", true, Some(r"C:\a")),
-            ("file://server/share/a", true, Some(r"\\server\share\a")),
-            ("file:////server/share", true, Some(r"\\server\share")),
-        ] {
-            assert_eq!(path_in(uri, is_windows).as_deref(), path, "{uri}");
-        }
     }
 }

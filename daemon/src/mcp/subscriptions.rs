@@ -1,6 +1,6 @@
 //! Subscriptions, as each era of MCP has them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use parking_lot::Mutex;
@@ -85,7 +85,8 @@ pub(super) async fn listen(
 ) -> Result<(), Failure> {
     let since = resumed_since(&context.request_context().meta).unwrap_or(accepted_at);
     let mut tasks = JoinSet::new();
-    for uri in context.accepted().resource_subscriptions.clone().unwrap_or_default() {
+    let uris = context.accepted().resource_subscriptions.iter().flatten();
+    for uri in uris.cloned().collect::<HashSet<_>>() {
         let (mut subscription, sink) =
             (Subscription::new(call, &uri, Some(since)).await?, context.sink().clone());
         tasks.spawn(async move {

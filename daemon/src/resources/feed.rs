@@ -20,7 +20,7 @@ use crate::tools::Call;
 /// Changes within this time of a notification make one more.
 const COALESCE: Duration = Duration::from_millis(40);
 const RETRY: Duration = Duration::from_millis(250);
-const MAX_PER_CLIENT: usize = 200;
+pub(super) const MAX_PER_CLIENT: usize = 200;
 
 pub(crate) struct Feeds {
     by_root: Mutex<HashMap<PathBuf, watch::Sender<Generation>>>,

@@ -40,6 +40,12 @@ pub(crate) fn list(call: &Call) -> Vec<Uri> {
         .collect()
 }
 
+/// Those of `uris` that the client can subscribe to.
+pub(crate) fn servable(call: &Call, uris: &[String]) -> Vec<String> {
+    let is_servable = |uri: &&String| Uri::parse(uri).and_then(|uri| locate(call, &uri)).is_ok();
+    uris.iter().take(feed::MAX_PER_CLIENT).filter(is_servable).cloned().collect()
+}
+
 pub(crate) async fn read(call: &Call, uri: &str) -> Result<Value, Failure> {
     let uri = Uri::parse(uri)?;
     let Kind::Symbol(symbol) = &uri.kind else {

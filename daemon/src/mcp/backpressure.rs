@@ -17,20 +17,20 @@ struct Valve {
 }
 
 /// Reads nothing while the client is not reading its replies.
-pub(crate) struct Input<R> {
+pub(super) struct Input<R> {
     stream: R,
     valve: Arc<Mutex<Valve>>,
     gone: CancellationToken,
 }
 
-pub(crate) struct Output<W> {
+pub(super) struct Output<W> {
     stream: W,
     valve: Arc<Mutex<Valve>>,
 }
 
 /// `gone` is cancelled at the end of the input. A shim closes its connection only when it wants no
 /// more answers, so its calls can stop at once.
-pub(crate) fn tie<R, W>(input: R, output: W, gone: CancellationToken) -> (Input<R>, Output<W>) {
+pub(super) fn tie<R, W>(input: R, output: W, gone: CancellationToken) -> (Input<R>, Output<W>) {
     let valve = Arc::default();
     (Input { stream: input, valve: Arc::clone(&valve), gone }, Output { stream: output, valve })
 }
