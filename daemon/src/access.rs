@@ -4,15 +4,15 @@ use std::fs;
 use std::io;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
-use tgrepd_engine::real_path;
 use tgrepd_proto::{Dialect, ErrorCode, Failure, expand_home, printable};
 
-use crate::git;
 use crate::registry::{Registration, Registry};
 use crate::session::Session;
 use crate::settings::{AllowedRoots, ClientSettings};
 use crate::state::Daemon;
+use crate::{git, mounts};
 
 pub(crate) struct Access {
     cwd: PathBuf,
@@ -162,7 +162,9 @@ impl Access {
         };
         let path = expand_home(path);
         let or_try = |failure: Failure, next: Option<PathBuf>| match next {
-            Some(next) if !failure.is_denied_to_daemon => self.check(&next),
+            Some(next) if !failure.is_denied_to_daemon && failure.code != ErrorCode::Timeout => {
+                self.check(&next)
+            }
             _ => Err(failure),
         };
         self.check(&self.cwd.join(&path))
@@ -194,15 +196,8 @@ impl Access {
         if !self.is_in_client {
             check_readable(&real)?;
         }
-        let not_found = |error: io::Error| {
-            let advice = "Give an absolute path, or one relative to";
-            ErrorCode::NotFound.because(format!(
-                "{}: {error}. {advice} {}.",
-                shown(path),
-                shown(&self.default_root)
-            ))
-        };
-        let metadata = missing.map_or_else(|| real.metadata(), Err).map_err(not_found)?;
+        let metadata = missing.map_or_else(|| mounts::metadata(&real), Err);
+        let metadata = metadata.map_err(|error| self.not_found(path, &error))?;
         if !metadata.is_dir() && !metadata.is_file() {
             return Err(ErrorCode::ValidationError.because(format!(
                 "{} is a pipe, socket or device; name a file or folder",
@@ -210,6 +205,18 @@ impl Access {
             )));
         }
         Ok(Target { path: real, is_folder: metadata.is_dir(), allowed_root })
+    }
+
+    fn not_found(&self, path: &Path, error: &io::Error) -> Failure {
+        let root = &self.default_root;
+        ErrorCode::NotFound.because(match (error.kind(), path.strip_prefix(root)) {
+            (io::ErrorKind::TimedOut, _) => return hung(path),
+            (io::ErrorKind::NotFound, Ok(inside)) if path != root && inside.is_relative() => {
+                format!("there is no {} in {}", shown(inside), shown(root))
+            }
+            (io::ErrorKind::NotFound, _) => format!("there is no {}", shown(path)),
+            _ => format!("{}: {error}", shown(path)),
+        })
     }
 
     fn refusal(&self, path: &Path) -> Failure {
@@ -229,12 +236,14 @@ impl Access {
 
 /// macOS keeps some folders from a login agent, and leaves them open to the terminal's programs.
 pub(crate) fn check_readable(path: &Path) -> Result<(), Failure> {
-    let opened = match path.is_file() {
+    let opened = mounts::guarded(path, |path| match path.is_file() {
         true => fs::File::open(path).map(drop),
         false => fs::read_dir(path).map(drop),
-    };
-    if !opened.is_err_and(|error| error.kind() == io::ErrorKind::PermissionDenied) {
-        return Ok(());
+    });
+    match opened.map_err(|error| error.kind()) {
+        Err(io::ErrorKind::PermissionDenied) => {}
+        Err(io::ErrorKind::TimedOut) => return Err(hung(path)),
+        _ => return Ok(()),
     }
     let advice = match cfg!(target_os = "macos") {
         true => "give tgrepd Full Disk Access in System Settings, or move it out of that folder",
@@ -244,6 +253,11 @@ pub(crate) fn check_readable(path: &Path) -> Result<(), Failure> {
     Err(Failure { is_denied_to_daemon: true, ..ErrorCode::BackendUnavailable.because(message) })
 }
 
+fn hung(path: &Path) -> Failure {
+    let why = format!("{} is on a mount that does not answer", shown(path));
+    ErrorCode::Timeout.because(why).retry_after(Duration::from_secs(5))
+}
+
 /// A path as it appears in messages.
 pub(crate) fn shown(path: &Path) -> String {
     printable(&path.to_string_lossy()).into_owned()
@@ -251,11 +265,15 @@ pub(crate) fn shown(path: &Path) -> String {
 
 /// Resolves as much of `path` as exists, and says why the rest does not.
 fn resolve(path: &Path) -> (PathBuf, Option<io::Error>) {
-    let error = match real_path(path) {
+    let error = match mounts::real_path(path) {
         Ok(real) => return (real, None),
+        // No link may be left in it, or whatever used it would follow that onto the hung mount.
+        Err(error) if error.kind() == io::ErrorKind::TimedOut => {
+            return (mounts::destination(path).unwrap_or_else(|| path.to_owned()), Some(error));
+        }
         Err(error) => error,
     };
     let existing =
-        |folder: &Path| Some(real_path(folder).ok()?.join(path.strip_prefix(folder).ok()?));
+        |folder: &Path| Some(mounts::real_path(folder).ok()?.join(path.strip_prefix(folder).ok()?));
     (path.ancestors().skip(1).find_map(existing).unwrap_or_else(|| path.to_owned()), Some(error))
 }

@@ -13,7 +13,7 @@ use tgrepd_proto::make_private_folder;
 use tgrepd_worker::ANALYZER_PREFIX;
 
 use crate::access::shown;
-use crate::git;
+use crate::{git, mounts};
 
 /// Holds the root's path. It is written whenever the root is opened, so its time is the last use.
 const MARKER: &str = "root";
@@ -74,7 +74,7 @@ pub(crate) fn prepare_server_folder(folder: &Path, root: &Path, name: &str) -> i
 }
 
 pub(crate) fn is_deleted(root: &Path) -> bool {
-    fs::metadata(root).map_or_else(
+    mounts::metadata(root).map_or_else(
         |error| matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory),
         |root| !root.is_dir(),
     )

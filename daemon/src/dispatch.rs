@@ -12,7 +12,7 @@ use tokio::time::timeout_at;
 
 use crate::children::{Supervised, Tgrep, TgrepBinary};
 use crate::git;
-use crate::roots::Root;
+use crate::roots::RootInUse;
 use crate::tools::{Call, invalid_query};
 
 /// A small tree is indexed sooner than this, so its first search waits for tgrep.
@@ -47,7 +47,7 @@ impl Call {
     pub(crate) async fn open_root(
         &self,
         path: &Path,
-    ) -> Result<Option<(Arc<Root>, Option<Arc<Supervised<Tgrep>>>)>, Failure> {
+    ) -> Result<Option<(RootInUse, Option<Arc<Supervised<Tgrep>>>)>, Failure> {
         if self.daemon.private_because.is_some() {
             return Ok(None);
         }

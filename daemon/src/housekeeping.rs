@@ -5,12 +5,11 @@ use std::time::Duration;
 
 use tokio::time::{Instant, sleep, timeout_at};
 
-use crate::cache;
 use crate::language_servers::Child;
-use crate::memory::resident_bytes;
 use crate::roots::Root;
 use crate::settings::DaemonSettings;
 use crate::state::Daemon;
+use crate::{cache, memory};
 
 /// While roots are in use, a round is done this often.
 const BUSY_INTERVAL: Duration = Duration::from_secs(1);
@@ -25,6 +24,7 @@ pub(crate) async fn run(daemon: &Daemon) {
         daemon.write_usage();
         let settings = daemon.settings();
         stop_unneeded(daemon, &settings).await;
+        memory::list_descendants(&daemon.roots).await;
         trim_language_servers(daemon, &settings).await;
         keep_within_budget(daemon, &settings).await;
         let (index_root, max_bytes) = (settings.index_root.clone(), settings.max_cache_bytes);
@@ -52,9 +52,9 @@ pub(crate) async fn run(daemon: &Daemon) {
 async fn stop_unneeded(daemon: &Daemon, settings: &DaemonSettings) {
     for root in daemon.roots.all() {
         if cache::is_deleted(&root.path) {
-            daemon.roots.close(root, None).await;
+            daemon.roots.close(&root, None).await;
         } else if root.worker.last_used().elapsed() >= settings.idle_timeout {
-            daemon.roots.close(root, Some("it was idle")).await;
+            daemon.roots.close(&root, Some("it was idle")).await;
         } else {
             root.stop_helpers(settings.idle_timeout).await;
             root.language_servers.stop_those(|_| !daemon.trust.current().covers(&root.path)).await;
@@ -71,7 +71,7 @@ async fn trim_language_servers(daemon: &Daemon, settings: &DaemonSettings) {
     }
     servers.sort_by_key(|(_, child)| std::cmp::Reverse(child.last_used()));
     while let Some((root, child)) = servers.pop()
-        && roots.iter().map(|root| memory_of(root)).sum::<u64>() > settings.max_memory_bytes
+        && memory::of_children(&daemon.roots) > settings.max_memory_bytes
     {
         if !servers.is_empty() {
             root.language_servers.stop_those(|it| Arc::ptr_eq(it, &child)).await;
@@ -85,7 +85,7 @@ async fn trim_language_servers(daemon: &Daemon, settings: &DaemonSettings) {
 /// The root used last always stays, or a search of it could never finish building its index.
 async fn keep_within_budget(daemon: &Daemon, settings: &DaemonSettings) {
     let mut roots: Vec<(u64, Arc<Root>)> =
-        daemon.roots.all().into_iter().map(|root| (memory_of(&root), root)).collect();
+        daemon.roots.all().into_iter().map(|root| (memory::of_root(&root), root)).collect();
     roots.sort_by_key(|(_, root)| root.worker.last_used());
     let (mut memory, mut count) = (roots.iter().map(|(bytes, _)| bytes).sum::<u64>(), roots.len());
     roots.pop();
@@ -95,20 +95,8 @@ async fn keep_within_budget(daemon: &Daemon, settings: &DaemonSettings) {
             (false, true) => "more than max_roots were open",
             (false, false) => break,
         };
-        if daemon.roots.close(root, Some(reason)).await {
+        if daemon.roots.close(&root, Some(reason)).await {
             (memory, count) = (memory - bytes, count - 1);
         }
     }
-}
-
-pub(crate) fn memory_of(root: &Root) -> u64 {
-    let tgrep = root.tgrep().and_then(|tgrep| tgrep.status().pid);
-    let analyzer = root.analyzer().and_then(|analyzer| analyzer.status().pid);
-    let own = root.worker.status().pid.into_iter().chain(tgrep).chain(analyzer).map(resident_bytes);
-    own.chain(root.language_servers.all().iter().map(memory_of_server)).sum()
-}
-
-pub(crate) fn memory_of_server(child: &Child) -> u64 {
-    let descendants = child.program().descendants.lock().clone();
-    child.status().pid.into_iter().chain(descendants).map(resident_bytes).sum()
 }

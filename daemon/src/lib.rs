@@ -24,6 +24,7 @@ mod logging;
 mod mcp;
 mod memory;
 mod models;
+mod mounts;
 mod registry;
 mod resources;
 mod roots;

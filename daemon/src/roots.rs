@@ -1,6 +1,7 @@
 //! Which root serves a path, and the roots that have children.
 
 use std::collections::{BTreeMap, VecDeque};
+use std::ops::Deref;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, LazyLock};
 use std::time::Duration;
@@ -11,6 +12,8 @@ use tgrepd_proto::{ErrorCode, Failure};
 use tgrepd_worker::protocol::{Answer, Job};
 use tokio::sync::Notify;
 use tokio::time::Instant;
+use tokio_util::task::TaskTracker;
+use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use crate::access::shown;
 use crate::children::{Analyzer, Supervised, Tgrep, TgrepBinary, Worker};
@@ -38,6 +41,23 @@ pub(crate) struct Root {
     tgrep: Mutex<Option<Arc<Supervised<Tgrep>>>>,
     analyzer: Mutex<Option<Arc<Supervised<Analyzer>>>>,
     pub(crate) language_servers: LanguageServers,
+    /// Counts each [`RootInUse`]. It is closed from the start, so waiting on it ends at zero.
+    uses: TaskTracker,
+}
+
+/// Keeps a root from being closed.
+#[derive(Clone)]
+pub(crate) struct RootInUse {
+    root: Arc<Root>,
+    _use: TaskTrackerToken,
+}
+
+impl Deref for RootInUse {
+    type Target = Root;
+
+    fn deref(&self) -> &Root {
+        &self.root
+    }
 }
 
 /// Home, `/`, and a folder above home that is no repository hold too much to index or to search
@@ -79,7 +99,7 @@ impl Daemon {
     }
 
     /// Starts the root's worker if it has none. `None` if the daemon is stopping.
-    pub(crate) fn open_root(&self, path: &Path) -> Option<Arc<Root>> {
+    pub(crate) fn open_root(&self, path: &Path) -> Option<RootInUse> {
         if self.stopping.is_cancelled() {
             return None;
         }
@@ -107,14 +127,16 @@ impl Daemon {
                 tgrep: Mutex::default(),
                 analyzer: Mutex::default(),
                 language_servers: LanguageServers::default(),
+                uses: TaskTracker::new(),
             });
+            root.uses.close();
             roots.insert(path.to_owned(), Arc::clone(&root));
             self.roots.closed.lock().retain(|(closed, _)| closed != path);
             root
         });
         root.worker.note_use();
         self.roots.used.notify_one();
-        Some(root)
+        Some(RootInUse { _use: root.uses.token(), root })
     }
 }
 
@@ -129,11 +151,10 @@ impl Roots {
 
     /// Stops a root's children unless a call is using them, and returns whether it did.
     /// With no reason, the root was deleted, and status forgets it.
-    pub(crate) async fn close(&self, root: Arc<Root>, reason: Option<&'static str>) -> bool {
-        // The map holds one reference and the caller another. Each call holds one more.
+    pub(crate) async fn close(&self, root: &Arc<Root>, reason: Option<&'static str>) -> bool {
         let is_listed =
-            self.open.lock().get(&root.path).is_some_and(|listed| Arc::ptr_eq(listed, &root));
-        if !is_listed || Arc::strong_count(&root) > 2 {
+            self.open.lock().get(&root.path).is_some_and(|listed| Arc::ptr_eq(listed, root));
+        if !is_listed || !root.uses.is_empty() {
             return false;
         }
         self.open.lock().remove(&root.path);
@@ -157,9 +178,9 @@ impl Roots {
         let open = || self.open.lock().get(path).cloned();
         let was_open = open().is_some();
         while let Some(root) = open()
-            && !self.close(root, Some("it was closed")).await
+            && !self.close(&root, Some("it was closed")).await
         {
-            tokio::time::sleep(Duration::from_millis(5)).await;
+            root.uses.wait().await;
         }
         was_open
     }

@@ -15,7 +15,7 @@ use toml_edit::Item;
 
 use crate::config::Config;
 use crate::language_servers::{self, Server};
-use crate::models;
+use crate::{models, mounts};
 
 pub(crate) type Variables = BTreeMap<String, String>;
 
@@ -147,7 +147,7 @@ impl DaemonSettings {
     }
 
     pub(crate) fn engine_of(&self, root: &Path) -> Option<Engine> {
-        let is_root = |path: &Path| tgrepd_engine::real_path(path).is_ok_and(|path| path == root);
+        let is_root = |path: &Path| mounts::real_path(path).is_ok_and(|path| path == root);
         self.root_engines.iter().find(|(path, _)| is_root(path)).map(|(_, engine)| *engine)
     }
 }

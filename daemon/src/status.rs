@@ -20,7 +20,7 @@ use crate::memory::resident_bytes;
 use crate::roots::{Root, is_too_broad};
 use crate::settings::{DaemonSettings, variable_name};
 use crate::tools::Call;
-use crate::{cache, housekeeping};
+use crate::{cache, memory};
 
 /// A worker that is slower than this is reported as not answering.
 const WORKER_TIMEOUT: Duration = Duration::from_secs(1);
@@ -45,6 +45,7 @@ pub(crate) async fn report(call: &Call, subject: Option<&Path>) -> Status {
     let distrust = daemon.trust.current().trusted.clone().err();
     checks.extend(distrust.map(|problem| check("trust", || (Health::Degraded, problem))));
     checks.extend(daemon.http.health().map(|health| check("http", || health)));
+    memory::list_descendants(&daemon.roots).await;
     checks.push(check("memory", || memory(call)));
     let started = Instant::now();
     let mut roots = visible_roots(call).await;
@@ -183,7 +184,7 @@ fn unknown_release(binary: &TgrepBinary) -> Option<String> {
 }
 
 fn memory(call: &Call) -> (Health, String) {
-    let used: u64 = call.daemon.roots.all().iter().map(|root| housekeeping::memory_of(root)).sum();
+    let used = memory::of_children(&call.daemon.roots);
     let budget = call.daemon.settings().max_memory_bytes;
     let message = format!("the children use {} of {} MB", used / 1_000_000, budget / 1_000_000);
     match used <= budget {
@@ -309,7 +310,7 @@ async fn describe(root: &Root) -> RootStatus {
     }
     children.extend(root.language_servers.all().iter().map(|child| ChildStatus {
         name: Some(child.program().server.name.clone()),
-        rss_bytes: housekeeping::memory_of_server(child),
+        rss_bytes: memory::of_server(child),
         ..child.status()
     }));
     RootStatus {

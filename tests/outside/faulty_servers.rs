@@ -384,8 +384,21 @@ fn a_server_with_wrong_replies_costs_only_precision() {
 }
 
 #[test]
-fn a_server_that_reports_an_internal_error_has_failed() {
-    costs_only_precision(&["error", "error for definitions"]);
+fn an_internal_error_fails_only_that_question() {
+    for (fault, known) in [("error", BY_SYNTAX[0]), ("error for definitions", BY_COMPILER[1])] {
+        let rig = Rig::new(fault);
+        let mut mcp = rig.sandbox.mcp();
+        assert_unavailable(&mut mcp, "stand-in failed: it had an internal error");
+        let reply = wait_for("the server's part", || {
+            Some(ask(&mut mcp, "auto")).filter(|reply| reply["precision"] != "loading")
+        });
+        assert!(reply["precision"] == "syntax" && callers(&reply) == [known], "{reply}");
+        assert_eq!(reply["ambiguousCount"], 1, "{reply}");
+        assert_mentions(&reply["warnings"], "internal error");
+        rig.play("");
+        assert_precise(&mut mcp);
+        assert_eq!(rig.starts(), 1);
+    }
 }
 
 #[test]
@@ -464,6 +477,14 @@ fn a_server_over_the_memory_budget_is_ended() {
     rig.sandbox.status();
     rig.wait_for_its_end();
     assert!(!callers(&ask(&mut mcp, "auto")).is_empty());
+}
+
+#[test]
+fn the_children_of_a_server_count_towards_its_memory_while_it_starts() {
+    let rig = Rig::new("hang with a greedy child");
+    assert_falls_back(&mut rig.sandbox.mcp());
+    wait_until("the child's memory", || rig.server()["rssBytes"].as_u64() > Some(200 << 20));
+    assert_eq!(rig.server()["health"], "starting");
 }
 
 #[test]

@@ -180,11 +180,13 @@ class Server:
 
 
 def main() -> None:
-    child = subprocess.Popen(["sleep", "600"], stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
+    hoard = [sys.executable, "-c", "import time; ballast = b'x' * (200 << 20); time.sleep(600)"]
+    command = hoard if fault() == "hang with a greedy child" else ["sleep", "600"]
+    child = subprocess.Popen(command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL)
     record("started", [os.getpid(), child.pid])
     if fault() == "exit at once":
         sys.exit("cannot start")
-    if fault() == "hang at once":
+    if fault() in ("hang at once", "hang with a greedy child"):
         hang()
     if fault() == "stubborn":
         signal.signal(signal.SIGTERM, signal.SIG_IGN)

@@ -1,7 +1,8 @@
 //! Faults that take Git, a namespace or another user to arrange. They need root.
 
 use std::fs;
-use std::os::unix::fs::{PermissionsExt, chown};
+use std::io::Read;
+use std::os::unix::fs::{PermissionsExt, chown, symlink};
 use std::os::unix::process::CommandExt;
 use std::process::{Child, Command, Stdio};
 
@@ -102,6 +103,43 @@ fn a_root_that_only_the_client_may_read_is_scanned_by_the_client() {
         assert_eq!(places(&result), ["a:1"]);
         assert_mentions(&result["warnings"], "the daemon may not read");
     }
+}
+
+#[test]
+fn a_hung_mount_fails_only_the_calls_that_lead_onto_it() {
+    let sandbox = Sandbox::with(&[("a", "hit\n"), ("../far off/b", "hit\n")]);
+    let far = sandbox.top.join("far off");
+    symlink("../far off", sandbox.repo.join("link")).unwrap();
+    sandbox.configure(format!("[roots.{far:?}]\nengine = 'index'"));
+    let daemon = daemon_after(&sandbox, &["--mount"], "cd /");
+    sandbox.ok(&["open", "../far off"]);
+    let mut mcp = sandbox.mcp_with(&[("TGREP_ALLOWED_ROOTS", sandbox.top.to_str().unwrap())]);
+    let afar = json!({"pattern": "hit", "path": far});
+    assert_eq!(mcp.places(afar.clone()), ["far off/b:1"]);
+
+    let beside_daemon = |script: &str| {
+        let mut command = sandbox.program("nsenter");
+        command.args(["--mount", "--target", &daemon.0.id().to_string(), "sh", "-c", script]);
+        command.arg(&far);
+        command
+    };
+    // A FUSE mount whose server never reads a request.
+    let mount = r#"exec 3<> /dev/fuse && mount -ci -t fuse -o fd=3,rootmode=40000,user_id=0,group_id=0 none "$0" && echo && exec sleep 600"#;
+    let mut server = Ended(beside_daemon(mount).stdout(Stdio::piped()).spawn().unwrap());
+    server.0.stdout.take().unwrap().read_exact(&mut [0]).unwrap();
+
+    for arguments in [json!({"pattern": "hit", "path": far.join("b")}), afar.clone()] {
+        assert_mentions(&mcp.refused("TIMEOUT", arguments), "does not answer");
+    }
+    mcp.refused("TIMEOUT", json!({"pattern": "hit", "path": "link/b"}));
+    sandbox.ok(&["index"]);
+    let near = mcp.search(json!({"pattern": "hit"}));
+    assert_eq!((places(&near), &near["engine"]), (vec!["repo/a:1".into()], &json!("index")));
+    assert_mentions(&mcp.request("resources/list", json!({})), "far-off");
+    assert_eq!(sandbox.daemon_pid(), u64::from(daemon.0.id()));
+
+    assert_eq!(run(&mut beside_daemon(r#"umount -cil "$0""#)).code, 0);
+    assert_eq!(mcp.places(afar), ["far off/b:1"]);
 }
 
 #[test]

@@ -20,6 +20,8 @@ const PROBE_INTERVAL: Duration = Duration::from_secs(10);
 const STABLE_AFTER: Duration = Duration::from_secs(30);
 /// A child that ends this soon after it failed a call has failed only once.
 const SAME_FAILURE: Duration = Duration::from_millis(250);
+/// A child that waits on a hung mount may not end until that answers.
+const KILL_WAIT: Duration = Duration::from_secs(5);
 
 /// A kind of child.
 pub(crate) trait Program: Send + Sync + 'static {
@@ -243,7 +245,7 @@ impl<P: Program> Shared<P> {
             }
         };
         self.set(ChildHealth::Starting, |_| {});
-        let _ = child.kill().await;
+        let _ = timeout(KILL_WAIT, child.kill()).await;
         has_failed
     }
 

@@ -21,8 +21,8 @@ use super::documents::{Documents, uri_of};
 use super::known::{Flavor, Server};
 use super::rpc::Rpc;
 use super::{clangd, roslyn, rust_analyzer};
-use crate::cache;
 use crate::children::{Condition, Program, Starting, Supervised, Worker, doubled};
+use crate::{cache, mounts};
 
 const FIRST_BACKOFF: Duration = Duration::from_millis(500);
 const MAX_BACKOFF: Duration = Duration::from_secs(10 * 60);
@@ -38,7 +38,7 @@ pub(crate) struct LanguageServer {
     pub(super) worker: Arc<Supervised<Worker>>,
     /// For the process that is starting: what was on disk just before, and what to tell it.
     pub(super) start: Mutex<Option<Start>>,
-    /// Its descendants as of the last probe, which may hold most of its memory.
+    /// Its descendants as last listed, which may hold most of its memory.
     pub(crate) descendants: Mutex<Vec<u32>>,
 }
 
@@ -60,7 +60,8 @@ impl LanguageServer {
     }
 
     pub(super) fn ignored_inputs(&self) -> Vec<Option<SystemTime>> {
-        let modified = |path: &&str| self.root().join(path).metadata().ok()?.modified().ok();
+        let modified =
+            |path: &&str| mounts::metadata(&self.root().join(path)).ok()?.modified().ok();
         self.server.ignored_inputs.iter().map(modified).collect()
     }
 }
@@ -98,7 +99,10 @@ impl Program for LanguageServer {
             // Editors tell it of a project's own interpreter, which it does not look for.
             Flavor::Pyright => {
                 let interpreters = [".venv/bin/python", ".venv/Scripts/python.exe"];
-                let found = interpreters.iter().map(|it| root.join(it)).find(|it| it.exists());
+                let found = interpreters
+                    .iter()
+                    .map(|it| root.join(it))
+                    .find(|it| mounts::metadata(it).is_ok());
                 let path = found.map(|it| json!({"python": {"pythonPath": it.to_string_lossy()}}));
                 settings = merged(path, settings);
             }
@@ -154,15 +158,12 @@ impl Program for LanguageServer {
         }
         rpc.notify("initialized", json!({})).await?;
         let documents = Documents::new(root.clone(), sources, self.server.flavor);
-        Ok(Conversation::new(child.pid, rpc, documents, generation, inputs))
+        Ok(Conversation::new(rpc, documents, generation, inputs))
     }
 
     /// The protocol has no ping, but requires an answer to a request of this form.
     async fn probe(&self, conversation: &Conversation) -> io::Result<Condition> {
         let _ = conversation.rpc.request("$/tgrepd/probe", json!({})).await?;
-        let pid = conversation.pid;
-        let descendants = spawn_blocking(move || crate::memory::descendants(pid)).await?;
-        *self.descendants.lock() = descendants;
         Ok(Condition::Fit)
     }
 

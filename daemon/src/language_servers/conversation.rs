@@ -34,14 +34,17 @@ const RETRY_PAUSE: Duration = Duration::from_millis(10);
 const WORTH_KEEPING: Duration = Duration::from_millis(300);
 const ANSWER_LIFETIME: Duration = Duration::from_secs(60);
 const MAX_KEPT_LOCATIONS: usize = 100_000;
+/// Marks the error of a server that is well, and could not answer one question.
+const QUESTION_FAILED: io::ErrorKind = io::ErrorKind::InvalidInput;
 
 pub(super) type Answers = Vec<(Query, Vec<Location>)>;
 
 pub(crate) struct Conversation {
-    pub(super) pid: u32,
     pub(super) rpc: Rpc,
     /// A question has taken so long that another should not wait behind it.
     is_overdue: AtomicBool,
+    /// An internal error is an answer too, and ends the loading.
+    has_answered: AtomicBool,
     /// Held for a whole question, so that no edit arrives between its queries.
     state: Mutex<State>,
 }
@@ -50,7 +53,6 @@ struct State {
     documents: Documents,
     told: Generation,
     inputs: Vec<Option<SystemTime>>,
-    has_answered: bool,
     /// Lets a call that stopped waiting have its answer when it is repeated.
     kept: HashMap<Query, Vec<Location>>,
     kept_locations: usize,
@@ -65,23 +67,19 @@ impl State {
 
 impl Conversation {
     pub(super) fn new(
-        pid: u32,
         rpc: Rpc,
         documents: Documents,
         told: Generation,
         inputs: Vec<Option<SystemTime>>,
     ) -> Conversation {
         let (kept, kept_since) = (HashMap::new(), Instant::now());
-        let state = State {
-            documents,
-            told,
-            inputs,
-            has_answered: false,
-            kept,
-            kept_locations: 0,
-            kept_since,
-        };
-        Conversation { pid, rpc, is_overdue: false.into(), state: Mutex::new(state) }
+        let state = State { documents, told, inputs, kept, kept_locations: 0, kept_since };
+        Conversation {
+            rpc,
+            is_overdue: false.into(),
+            has_answered: false.into(),
+            state: Mutex::new(state),
+        }
     }
 
     pub(super) fn mark_overdue(&self) {
@@ -101,7 +99,8 @@ impl Conversation {
         }
         let mut state = self.state.lock().await;
         self.is_overdue.store(false, Ordering::Relaxed);
-        if !state.has_answered {
+        let is_first = !self.has_answered.load(Ordering::Relaxed);
+        if is_first {
             on_delay();
         }
         if !timeout(child.patience, self.catch_up(child, &mut state)).await?? {
@@ -126,13 +125,14 @@ impl Conversation {
             let params = json!({"textDocument": {"uri": uri_of(&child.root().join(path))?}});
             self.request(child, "textDocument/documentSymbol", params).await?;
         }
-        if !state.has_answered && child.server.readiness == Readiness::NoOpenTask {
+        if is_first && child.server.readiness == Readiness::NoOpenTask {
             sleep(FIRST_TASK_WAIT).await;
         }
         let started = Instant::now();
         let found = self.ask_when_ready(child, &fresh, on_delay).await?;
+        self.has_answered.store(true, Ordering::Relaxed);
         // The first answer is slow only because the server was loading.
-        if std::mem::replace(&mut state.has_answered, true) && started.elapsed() > WORTH_KEEPING {
+        if !is_first && started.elapsed() > WORTH_KEEPING {
             state.kept_locations += found.iter().map(|(_, it)| it.len() + 1).sum::<usize>();
             state.kept.extend(found.iter().cloned());
         }
@@ -244,7 +244,9 @@ impl Conversation {
                     Err(error) if error.code == ErrorCode::InternalError as i32 => {
                         let why = format!("{:.1000}", error.message);
                         tracing::warn!(server = child.server.name, method, why, "a request failed");
-                        return Err(io::Error::other(
+                        self.has_answered.store(true, Ordering::Relaxed);
+                        return Err(io::Error::new(
+                            QUESTION_FAILED,
                             "it had an internal error; `tgrepd logs` has it",
                         ));
                     }
@@ -313,6 +315,7 @@ impl Supervised<LanguageServer> {
             match answers {
                 Ok(Some(answers)) => return Ok(answers),
                 Ok(None) if is_current => self.renew(),
+                Err(error) if error.kind() == QUESTION_FAILED => return Err(error.to_string()),
                 Err(error) if is_current => {
                     self.report(&conversation, Err(error.to_string()));
                     return Err(error.to_string());

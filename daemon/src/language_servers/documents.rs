@@ -16,6 +16,7 @@ use xxhash_rust::xxh3::xxh3_64;
 use super::clangd::is_header;
 use super::known::Flavor;
 use super::rpc::Rpc;
+use crate::mounts;
 
 /// The protocol's kinds of change to a file.
 const CREATED: u8 = 1;
@@ -69,14 +70,14 @@ impl Documents {
     pub(super) async fn update(&mut self, rpc: &Rpc, changes: &[String]) -> io::Result<()> {
         let mut events = Vec::new();
         for path in changes {
-            let (uri, text) = (uri_of(&self.root.join(path))?, read_source(&self.root, path));
+            let (uri, text) = (uri_of(&self.root.join(path))?, self.read(path)?);
             let event = match &text {
                 None => self.existing.remove(path).then_some(DELETED),
                 Some(_) if self.existing.insert(path.clone()) => Some(CREATED),
-                Some(text) => text.is_err().then_some(CHANGED),
+                Some(text) => text.is_none().then_some(CHANGED),
             };
             events.extend(event.map(|event| json!({"uri": uri, "type": event})));
-            let readable = text.and_then(Result::ok);
+            let readable = text.flatten();
             if self.flavor == Flavor::Clangd {
                 self.has_header_changed |= is_header(path);
                 self.close_those(rpc, |open| is_header(path) || open == path).await?;
@@ -115,12 +116,18 @@ impl Documents {
         }
         for path in paths {
             if !self.open.contains_key(*path)
-                && let Some(Ok(text)) = read_source(&self.root, path)
+                && let Some(Some(text)) = self.read(path)?
             {
                 self.send(rpc, path, &text).await?;
             }
         }
         Ok(())
+    }
+
+    /// `None` for a file that is gone, and `Some(None)` for one that is no source text.
+    fn read(&self, path: &str) -> io::Result<Option<Option<String>>> {
+        let path = path.to_owned();
+        mounts::guarded(&self.root, move |root| Ok(read_source(root, &path).map(Result::ok)))
     }
 
     async fn send(&mut self, rpc: &Rpc, path: &str, text: &str) -> io::Result<()> {

@@ -14,8 +14,8 @@ use tgrepd_worker::protocol::{Answer, Job};
 pub(crate) use self::feed::{Feeds, Subscription};
 pub(crate) use self::uri::{Kind, Uri};
 use crate::roots::is_too_broad;
-use crate::status;
 use crate::tools::{self, Call, Place};
+use crate::{mounts, status};
 
 const MAX_ENTRIES: usize = 1000;
 /// About what an entry takes, for fitting a page into the client's limit.
@@ -25,7 +25,8 @@ const ENTRY_BYTES: usize = 100;
 pub(crate) fn list(call: &Call) -> Vec<Uri> {
     let registered: Vec<_> = call.access.registered().into_iter().flatten().collect();
     let own = std::iter::once(&call.access.default_root).chain(call.access.roots());
-    let own = own.filter(|root| call.access.allows(root) && root.is_dir() && !is_too_broad(root));
+    let own = own
+        .filter(|root| call.access.allows(root) && mounts::is_folder(root) && !is_too_broad(root));
     let mut repos: Vec<String> = own
         .filter(|root| registered.iter().all(|entry| entry.path != **root))
         .map(|root| root.to_string_lossy().into_owned())

@@ -15,7 +15,8 @@ use super::place::refuse_if_too_broad;
 use super::{Call, Definition, Output};
 use crate::access::shown;
 use crate::registry::Registration;
-use crate::{cache, status};
+use crate::settings::ClientSettings;
+use crate::{cache, mounts, status};
 
 const SET: &str = "repos";
 /// Most repositories are indexed sooner, and so are reported ready.
@@ -122,7 +123,6 @@ impl Call {
             change(&mut entry)?;
             entry.check(repositories).map_err(invalid)?;
             repositories.push(entry.clone());
-            repositories.sort_by_key(|entry| entry.alias.to_lowercase());
             Ok(entry)
         })
     }
@@ -136,10 +136,10 @@ fn invalid(why: String) -> Failure {
 fn as_solution(repository: &Path, text: &str) -> Result<PathBuf, Failure> {
     let is_solution = |file: &PathBuf| {
         let extension = file.extension().unwrap_or_default();
-        file.is_file()
+        mounts::metadata(file).is_ok_and(|it| it.is_file())
             && ["sln", "slnx", "csproj"].iter().any(|it| extension.eq_ignore_ascii_case(it))
     };
-    let file = tgrepd_engine::real_path(repository.join(text)).ok().filter(is_solution);
+    let file = mounts::real_path(&repository.join(text)).ok().filter(is_solution);
     file.and_then(|file| Some(file.strip_prefix(repository).ok()?.to_owned())).ok_or_else(|| {
         invalid(format!(
             "solutionPath must be a .sln, .slnx or .csproj file in {}",
@@ -199,7 +199,7 @@ impl Definition for Open {
         })?;
         let mut problem = None;
         if let Some(root) =
-            call.daemon.serving_root(&folder, Some(&folder)).filter(|_| folder.is_dir())
+            call.daemon.serving_root(&folder, Some(&folder)).filter(|_| mounts::is_folder(&folder))
         {
             match call.open_root(&root).await {
                 Ok(Some((root, _))) => {
@@ -372,7 +372,7 @@ impl Definition for Exclude {
     const IS_READ_ONLY: bool = false;
     type Structured = Excluded;
 
-    fn validate(&self, _: &crate::settings::ClientSettings) -> Result<(), String> {
+    fn validate(&self, _: &ClientSettings) -> Result<(), String> {
         match (self.remove, &self.pattern) {
             (Some(true), None) => Err("remove needs the pattern to take out".into()),
             _ => Ok(()),

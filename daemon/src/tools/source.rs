@@ -12,6 +12,7 @@ use tgrepd_proto::{ErrorCode, Failure, printable};
 use super::place::Place;
 use super::{Call, Definition, Output, in_background};
 use crate::access::shown;
+use crate::mounts;
 
 const MAX_LINES: u64 = 400;
 const DEFAULT_SPAN: u64 = 60;
@@ -129,7 +130,8 @@ async fn lines_of(
     let wanted = start..=start + span.min(MAX_LINES - 1);
     let read = move |cancel: Cancel| read_lines(&root, file.as_bytes(), wanted, max_bytes, &cancel);
     let path: &Path = &place.target.path;
-    let found = match path.metadata().is_ok_and(|file| file.len() <= SMALL_FILE_BYTES) {
+    let is_small = || path.metadata().is_ok_and(|file| file.len() <= SMALL_FILE_BYTES);
+    let found = match !mounts::is_remote(path) && is_small() {
         true => read(Cancel::default()),
         false => in_background(read).await?,
     };

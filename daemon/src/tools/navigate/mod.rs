@@ -9,7 +9,6 @@ mod reply;
 mod symbols;
 
 use std::path::Path;
-use std::sync::Arc;
 
 use tgrepd_engine::RelPath;
 use tgrepd_proto::{ErrorCode, Failure, codec, printable};
@@ -26,7 +25,7 @@ pub(super) use self::symbols::{FileOutline, SearchSymbols};
 use super::cursor::Cursor;
 use super::{Call, Place};
 use crate::access::shown;
-use crate::roots::Root;
+use crate::roots::RootInUse;
 
 const MAX_NAME_CHARS: usize = 1024;
 
@@ -90,7 +89,7 @@ impl Call {
     }
 
     /// The root whose analyzer knows a place, and what the client may see of it.
-    pub(super) fn open_scope(&self, place: &Place) -> Result<(Arc<Root>, Scope), Failure> {
+    pub(super) fn open_scope(&self, place: &Place) -> Result<(RootInUse, Scope), Failure> {
         self.daemon.private_because.as_deref().map_or(Ok(()), |why| Err(unavailable(why)))?;
         let Some(serving) = &place.serving else {
             let folder = shown(place.target.folder());

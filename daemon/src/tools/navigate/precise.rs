@@ -15,7 +15,7 @@ use tokio_util::task::AbortOnDropHandle;
 use super::{Call, analyzer_failed};
 use crate::access::shown;
 use crate::language_servers::Lack;
-use crate::roots::Root;
+use crate::roots::{Root, RootInUse};
 use crate::state::Daemon;
 
 /// How long `auto` waits for a server that has loaded.
@@ -45,7 +45,7 @@ type Answered = Result<Box<Report>, Refusal>;
 impl Call {
     pub(super) async fn inquire_with(
         &self,
-        root: Arc<Root>,
+        root: RootInUse,
         mut inquiry: Inquiry,
         precision: Precision,
     ) -> Result<(Answered, Reached), Failure> {
@@ -80,7 +80,7 @@ impl Call {
 
         let (needs, delayed) = (std::mem::take(&mut report.needs), Arc::new(Notify::new()));
         let settling =
-            settle(Arc::clone(daemon), Arc::clone(&root), inquiry, needs, Arc::clone(&delayed));
+            settle(Arc::clone(daemon), root.clone(), inquiry, needs, Arc::clone(&delayed));
         let mut settling = AbortOnDropHandle::new(tokio::spawn(settling));
         let impatience = async {
             match precision {
@@ -173,7 +173,7 @@ fn leave_running<T: Send + 'static>(
 
 async fn settle(
     daemon: Arc<Daemon>,
-    root: Arc<Root>,
+    root: RootInUse,
     mut inquiry: Inquiry,
     mut needs: Needs,
     delayed: Arc<Notify>,
