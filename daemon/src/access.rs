@@ -211,7 +211,9 @@ impl Access {
         let root = &self.default_root;
         ErrorCode::NotFound.because(match (error.kind(), path.strip_prefix(root)) {
             (io::ErrorKind::TimedOut, _) => return hung(path),
-            (io::ErrorKind::NotFound, Ok(inside)) if path != root && inside.is_relative() => {
+            (io::ErrorKind::NotFound | io::ErrorKind::NotADirectory, Ok(inside))
+                if path != root && inside.is_relative() =>
+            {
                 format!("there is no {} in {}", shown(inside), shown(root))
             }
             (io::ErrorKind::NotFound, _) => format!("there is no {}", shown(path)),
@@ -225,8 +227,7 @@ impl Access {
                 format!("nothing may be searched until the allowed roots are known: {because}")
             }
             _ => format!(
-                "{} is outside the allowed roots ({}). Use a path inside them, or add it to \
-                 TGREP_ALLOWED_ROOTS in this server's configuration.",
+                "{} is outside the allowed roots ({}). This server's TGREP_ALLOWED_ROOTS sets them.",
                 shown(path),
                 self.roots().iter().map(|root| shown(root)).collect::<Vec<_>>().join(", "),
             ),

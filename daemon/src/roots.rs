@@ -86,15 +86,14 @@ impl Daemon {
 
     /// For what only a worker can answer. It does not keep the root from being closed.
     pub(crate) async fn ask_worker(&self, root: &Path, job: Job) -> Result<Answer, Failure> {
-        let unavailable = |why: &str| {
-            ErrorCode::BackendUnavailable.because(format!("this needs the daemon: {why}"))
-        };
-        self.private_because.as_deref().map_or(Ok(()), |why| Err(unavailable(why)))?;
+        let unavailable = |why: &str| ErrorCode::BackendUnavailable.because(why);
+        self.require_children("a resource")?;
         let root = Some(root)
             .filter(|root| !cache::is_deleted(root))
             .ok_or_else(|| unavailable("the root is gone"))?;
-        let worker =
-            Arc::clone(&self.open_root(root).ok_or_else(|| unavailable("it is stopping"))?.worker);
+        let worker = Arc::clone(
+            &self.open_root(root).ok_or_else(|| unavailable("the daemon is stopping"))?.worker,
+        );
         worker.ask(job, |_, _| {}).await.map_err(|error| unavailable(&error.to_string()))
     }
 

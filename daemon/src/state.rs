@@ -6,7 +6,7 @@ use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Instant;
 
 use parking_lot::Mutex;
-use tgrepd_proto::{ClientHello, Install};
+use tgrepd_proto::{ClientHello, ErrorCode, Failure, Install};
 use tokio_util::sync::CancellationToken;
 
 use crate::children::TgrepFinder;
@@ -83,6 +83,17 @@ impl Daemon {
         self.settings.get(self.config.latest(), |config| {
             DaemonSettings::read(&self.variables, config, &self.install.home.default_index_root())
         })
+    }
+
+    /// Fails in a client's own process. `what` names the work that a scan cannot do.
+    pub(crate) fn require_children(&self, what: &str) -> Result<(), Failure> {
+        match &self.private_because {
+            None => Ok(()),
+            Some(why) => {
+                Err(ErrorCode::BackendUnavailable
+                    .because(format!("{what} needs the daemon: {why}")))
+            }
+        }
     }
 
     pub(crate) fn join(&self, hello: ClientHello) -> Arc<Session> {

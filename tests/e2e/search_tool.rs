@@ -195,13 +195,17 @@ fn bad_input_gets_its_code_and_cause_and_the_connection_lives_on() {
         (json!({}), "missing field `pattern`"),
         (json!({"pattern": ""}), "pattern must be from 1 to 2048"),
         (json!({"pattern": "x".repeat(2049)}), "not 2049"),
-        (json!({"pattern": "("}), "unclosed group"),
+        (json!({"pattern": "("}), "regex parse error: unclosed group. Escape"),
+        (json!({"pattern": "a", "context": "2"}), "expected a whole number"),
         (json!({"pattern": "a\nb"}), "set multiline"),
         (json!({"pattern": r"\w{1000}{1000}"}), "size limit"),
         (json!({"pattern": "a", "maxResults": 5001}), "maxResults must be from 1 to 5000"),
         (json!({"pattern": "a", "maxPerFile": 0}), "maxPerFile"),
         (json!({"pattern": "a", "ignoreCase": "yes"}), "ignoreCase: invalid type"),
-        (json!({"pattern": "a", "regex": true}), "unknown field `regex`"),
+        (
+            json!({"pattern": "a", "regex": true}),
+            "tgrep_search: unknown field `regex`, expected one of pattern, path",
+        ),
         (json!({"pattern": "a", "glob": "{a"}), "unclosed alternate group"),
         (json!({"pattern": "a", "type": "klingon"}), "unrecognized file type"),
         (json!({"pattern": "a", "path": "a\0"}), "NUL"),
@@ -213,9 +217,44 @@ fn bad_input_gets_its_code_and_cause_and_the_connection_lives_on() {
     }
     assert_mentions(
         &mcp.refused("NOT_FOUND", json!({"pattern": "a", "path": "missing"})),
-        "missing",
+        &format!("there is no missing in {}", sandbox.repo.display()),
     );
     assert_eq!(mcp.find("hit"), ["a:1", "a:2"]);
+}
+
+#[test]
+fn a_glob_that_can_match_no_file_gets_one_that_can() {
+    let sandbox =
+        Sandbox::with(&[("src/utils/a.py", "hit\n"), ("docs/b.md", ""), ("../other/c", "")]);
+    let (mut mcp, absolute) = (sandbox.mcp(), format!("{}/src/**", sandbox.repo.display()));
+    for (glob, better) in [
+        ("utils/*.py", "**/utils/*.py"),
+        ("src/", "src/**"),
+        ("*.py, *.rs", "{*.py,*.rs}"),
+        (&absolute, "src/**"),
+    ] {
+        let missed = mcp.search(json!({"pattern": "hit", "glob": glob}));
+        assert!(
+            missed["warnings"][0].as_str().unwrap().ends_with(&format!("try {better}")),
+            "{missed}"
+        );
+        assert_eq!(
+            mcp.succeed("list_files", json!({"glob": glob}))["warnings"],
+            missed["warnings"]
+        );
+        assert_eq!(mcp.places(json!({"pattern": "hit", "glob": better})), ["src/utils/a.py:1"]);
+    }
+    assert_eq!(mcp.places(json!({"pattern": "hit", "glob": "./src/**"})), ["src/utils/a.py:1"]);
+    for glob in ["docs/*.md", "*.md", "!src/**", "**/docs/*"] {
+        assert_eq!(
+            mcp.search(json!({"pattern": "hit", "glob": glob}))["warnings"],
+            json!([]),
+            "{glob}"
+        );
+    }
+    let [existing, missing] = ["../other/*", "../ghost/*"]
+        .map(|glob| mcp.search(json!({"pattern": "hit", "glob": glob}))["warnings"].to_string());
+    assert_eq!(existing.replace("other", "ghost"), missing);
 }
 
 #[test]

@@ -1,12 +1,14 @@
 //! Where the next page starts. A cursor holds all of that itself, so it outlasts the daemon.
 //! Its path is only ever compared with others, never opened.
 
+use std::fmt::Write;
+
 use base64::Engine;
 use base64::engine::general_purpose::URL_SAFE_NO_PAD;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tgrepd_proto::{ErrorCode, Failure, codec};
-use xxhash_rust::xxh3::xxh3_64_with_seed;
+use xxhash_rust::xxh3::{xxh3_64, xxh3_64_with_seed};
 
 #[derive(Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(super) struct Cursor {
@@ -19,6 +21,24 @@ pub(super) struct Cursor {
     pub(super) line: u64,
     /// How much of the total the earlier pages had.
     pub(super) shown: u64,
+}
+
+/// Takes whatever decides which rows a search has.
+pub(super) fn fingerprint(search: &impl Serialize) -> u64 {
+    let mut bytes = Vec::new();
+    let _ = codec::encode(search, &mut bytes);
+    xxh3_64(&bytes)
+}
+
+/// Adds the last lines of a page's text.
+pub(super) fn end_page(text: &mut String, warnings: &[String], cursor: Option<&str>) {
+    for warning in warnings {
+        let _ = write!(text, "\nWarning: {warning}");
+    }
+    if let Some(cursor) = cursor {
+        let _ =
+            write!(text, "\nMore remain. Repeat the call with cursor \"{cursor}\", or narrow it.");
+    }
 }
 
 /// Catches a mistyped cursor, and one from a search with another `fingerprint`.

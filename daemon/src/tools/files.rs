@@ -6,10 +6,10 @@ use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tgrepd_engine::{ListRequest, ListRow, Listing, Query};
 use tgrepd_proto::status::Engine;
-use tgrepd_proto::{ErrorCode, Failure, codec, printable};
+use tgrepd_proto::{ErrorCode, Failure, printable};
 use tgrepd_worker::protocol::{Answer, Job};
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, end_page, fingerprint};
 use super::search::{file_rules, given};
 use super::{Call, Definition, Output, Place, in_background, invalid_query};
 use crate::access::shown;
@@ -94,19 +94,24 @@ impl Definition for ListFiles {
 
 impl ListFiles {
     async fn list(self, call: &Call) -> Result<Output, Failure> {
-        let place = call.place(self.path.as_deref())?;
+        let mut place = call.place(self.path.as_deref())?;
         if !place.target.is_folder {
             let why = format!("{} is a file; name a folder in path", shown(&place.target.path));
             return Err(ErrorCode::ValidationError.because(why));
         }
         let mut request = self.request(&place, call.settings.max_output_bytes);
-        let fingerprint = fingerprint(&request);
+        // The page size may change midway.
+        let ListRequest { query, contains, fuzzy, .. } = &request;
+        let fingerprint = fingerprint(&(contains, fuzzy, query.target.as_os_str(), &query.files));
         request.query.files.excludes = place.excludes.clone();
         if let Some(text) = given(&self.cursor) {
             let Cursor { path, line: rank, .. } = Cursor::decode(&text, fingerprint)?;
             request.after = Some(ListRow { rank, path });
         }
         let (listing, engine) = fetch(call, &place, &request).await?;
+        if listing.total == 0 {
+            place.notices.extend(call.glob_advice(&place, self.glob.as_deref()));
+        }
         let next = listing.rows.last().filter(|_| listing.has_more()).map(|last| {
             Cursor { repo: String::new(), path: last.path.clone(), line: last.rank, shown: 0 }
                 .encode(fingerprint)
@@ -131,13 +136,6 @@ impl ListFiles {
             max_bytes,
         }
     }
-}
-
-/// Covers whatever decides which rows there are. The page size may change midway.
-fn fingerprint(request: &ListRequest) -> u64 {
-    let (ListRequest { query, contains, fuzzy, .. }, mut bytes) = (request, Vec::new());
-    let _ = codec::encode(&(contains, fuzzy, query.target.as_os_str(), &query.files), &mut bytes);
-    xxhash_rust::xxh3::xxh3_64(&bytes)
 }
 
 /// Gets the page from the root's worker, or else by a walk.
@@ -191,13 +189,7 @@ fn render(
     for file in &files {
         let _ = write!(text, "\n{}", printable(&file.path));
     }
-    for warning in &warnings {
-        let _ = write!(text, "\nWarning: {warning}");
-    }
-    if let Some(cursor) = &next_cursor {
-        let _ =
-            write!(text, "\nMore remain. Repeat the call with cursor \"{cursor}\", or narrow it.");
-    }
+    end_page(&mut text, &warnings, next_cursor.as_deref());
     let list = FileList {
         root: place.shown_root.to_string_lossy().into(),
         engine,

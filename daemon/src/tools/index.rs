@@ -62,10 +62,9 @@ impl Index {
         let path = daemon
             .serving_root(folder, target.allowed_root.as_deref())
             .unwrap_or_else(|| folder.to_owned());
-        let (root, tgrep) = call.open_root(&path).await?.ok_or_else(|| {
-            let why = daemon.private_because.as_deref().unwrap_or("it is stopping");
-            ErrorCode::BackendUnavailable.because(format!("an index needs the daemon: {why}"))
-        })?;
+        daemon.require_children("an index")?;
+        let stopping = || ErrorCode::BackendUnavailable.because("the daemon is stopping");
+        let (root, tgrep) = call.open_root(&path).await?.ok_or_else(stopping)?;
 
         let is_visible = call.access.allows(&path);
         let named =

@@ -6,6 +6,7 @@ mod batch;
 mod call;
 mod cursor;
 mod files;
+mod glob;
 mod index;
 mod navigate;
 mod place;
@@ -162,8 +163,7 @@ impl Tool {
 
 async fn run<D: Definition>(call: &Call, mut arguments: Arguments) -> Result<Output, ToolError> {
     arguments.retain(|_, value| !value.is_null());
-    let parsed = serde_path_to_error::deserialize::<_, D>(Value::from(arguments))
-        .map_err(|error| error.to_string());
+    let parsed = serde_path_to_error::deserialize::<_, D>(Value::from(arguments)).map_err(misfit);
     let checked =
         parsed.and_then(|arguments| arguments.validate(&call.settings).map(|()| arguments));
     let arguments = checked.map_err(|why| {
@@ -173,6 +173,27 @@ async fn run<D: Definition>(call: &Call, mut arguments: Arguments) -> Result<Out
         ToolError { failure, is_malformed: true }
     })?;
     Ok(arguments.run(call).await?)
+}
+
+/// Serde's complaint, without its repetitions and Rust's names for numbers.
+fn misfit(error: serde_path_to_error::Error<serde_json::Error>) -> String {
+    let why = error.inner().to_string();
+    if let Some((field, known)) =
+        why.split_once(", expected ").filter(|_| why.starts_with("unknown field"))
+    {
+        return format!("{field}, expected {}", known.replace('`', ""));
+    }
+    let text = error.to_string();
+    let numbers = [
+        ("usize", "a whole number from 0"),
+        ("u64", "a whole number from 0"),
+        ("u32", "a whole number from 0"),
+        ("i64", "a whole number"),
+        ("f64", "a number"),
+    ];
+    let reword =
+        |(name, words): &(&str, &str)| Some(format!("{}{words}", text.strip_suffix(name)?));
+    numbers.iter().find_map(reword).unwrap_or(text)
 }
 
 /// Runs `work` on another thread. Dropping the future cancels it.

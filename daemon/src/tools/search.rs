@@ -11,11 +11,11 @@ use tgrepd_engine::{
 };
 use tgrepd_proto::status::Engine;
 use tgrepd_proto::usage::{self, Event};
-use tgrepd_proto::{ErrorCode, Failure, codec, printable};
+use tgrepd_proto::{ErrorCode, Failure, printable};
 use tgrepd_worker::page::{self, Page, PageRequest};
 use tgrepd_worker::protocol::{Answer, Job};
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, fingerprint};
 use super::search_reply::{Part, Reply, SearchResult};
 use super::{Call, Definition, Output, Place, in_background};
 use crate::registry::Registration;
@@ -159,6 +159,11 @@ impl Search {
         {
             return Err(failure.clone());
         }
+        if let ([Part { repo: None, place, page, .. }], None) = (&reply.parts[..], &cursor)
+            && page.total == 0
+        {
+            reply.notices.extend(call.glob_advice(place, self.glob.as_deref()));
+        }
         reply.earlier = cursor.map(|cursor| cursor.shown);
 
         let scanned = reply.parts.iter().find(|part| part.engine == Engine::Scan);
@@ -211,12 +216,14 @@ impl Search {
         });
         let request = self.request(settings, target, root);
         let Query { pattern, files, max_per_file, .. } = &request.query;
-        let mut bytes = Vec::new();
-        let _ = codec::encode(
-            &(pattern, max_per_file, request.output, target.as_os_str(), files, &self.repos),
-            &mut bytes,
-        );
-        xxhash_rust::xxh3::xxh3_64(&bytes)
+        fingerprint(&(
+            pattern,
+            max_per_file,
+            request.output,
+            target.as_os_str(),
+            files,
+            &self.repos,
+        ))
     }
 
     fn request(&self, settings: &ClientSettings, target: &Path, root: &Path) -> PageRequest {
@@ -283,9 +290,7 @@ async fn scan(request: PageRequest) -> Result<Page, Failure> {
 pub(crate) fn invalid_query(error: QueryError) -> Failure {
     let lines = |text: &str| text.lines().map(printable).collect::<Vec<_>>().join("\n");
     ErrorCode::ValidationError.because(match error {
-        QueryError::Pattern(why) => {
-            format!("{}\nEscape special characters with \\, or set literal to true.", lines(&why))
-        }
+        QueryError::Pattern(why) => invalid_pattern(&why),
         QueryError::Newline => "the pattern holds a line break; set multiline to true".into(),
         QueryError::Nul => "the pattern holds a NUL, and binary files are not searched".into(),
         QueryError::Glob(why) => format!("{}. Globs are written as in .gitignore.", lines(&why)),
@@ -298,6 +303,21 @@ pub(crate) fn invalid_query(error: QueryError) -> Failure {
     })
 }
 
+/// The parser quotes the pattern within the engine's own group, so only its last line is kept.
+fn invalid_pattern(why: &str) -> String {
+    match why.rsplit_once("\nerror: ") {
+        None => printable(why).into_owned(),
+        Some((_, cause)) if cause.ends_with("not supported") => {
+            format!("regex parse error: {cause}")
+        }
+        Some((_, cause)) => {
+            format!(
+                "regex parse error: {cause}. Escape special characters with \\, or set literal to true."
+            )
+        }
+    }
+}
+
 /// What the tools' `glob`, `type` and `includeHidden` choose.
 pub(super) fn file_rules(
     root: &Path,
@@ -305,9 +325,12 @@ pub(super) fn file_rules(
     file_type: &Option<String>,
     include_hidden: Option<bool>,
 ) -> FileRules {
+    // In an ignore file's syntax, a leading `./` matches nothing.
+    let glob = given(glob)
+        .map(|text| text.strip_prefix("./").map_or(text.clone(), |rest| format!("/{rest}")));
     FileRules {
         base: root.to_owned(),
-        globs: given(glob).map(|text| Glob { text, ignore_case: false }).into_iter().collect(),
+        globs: glob.map(|text| Glob { text, ignore_case: false }).into_iter().collect(),
         globs_only_narrow: true,
         types: given(file_type).into_iter().collect(),
         hidden: include_hidden.unwrap_or(true),

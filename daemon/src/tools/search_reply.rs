@@ -10,7 +10,7 @@ use tgrepd_proto::status::Engine;
 use tgrepd_proto::{Failure, printable};
 use tgrepd_worker::page::{self, Cut, Page, PageFile, PageLine, PageRequest};
 
-use super::cursor::Cursor;
+use super::cursor::{Cursor, end_page};
 use super::{Output, Place};
 use crate::access::shown;
 
@@ -264,15 +264,7 @@ impl Reply {
                 let _ = write!(text, "\n{}{separator}{}", line.number, line.text);
             }
         }
-        for warning in warnings {
-            let _ = write!(text, "\nWarning: {warning}");
-        }
-        if let Some(cursor) = cursor {
-            let _ = write!(
-                text,
-                "\nMore remain. Repeat the call with cursor \"{cursor}\", or narrow it."
-            );
-        }
+        end_page(&mut text, warnings, cursor);
         text
     }
 }

@@ -90,7 +90,7 @@ impl Call {
 
     /// The root whose analyzer knows a place, and what the client may see of it.
     pub(super) fn open_scope(&self, place: &Place) -> Result<(RootInUse, Scope), Failure> {
-        self.daemon.private_because.as_deref().map_or(Ok(()), |why| Err(unavailable(why)))?;
+        self.daemon.require_children("this tool, unlike tgrep_search,")?;
         let Some(serving) = &place.serving else {
             let folder = shown(place.target.folder());
             return Err(ErrorCode::NotFound.because(format!(

@@ -143,10 +143,7 @@ impl Call {
         // Any folder of a repository names it, and the client may be able to see only its own.
         let folder =
             if self.access.allows(&root.path) { &root.path } else { &self.access.default_root };
-        format!(
-            "a language server may run a repository's code, so none starts until the user runs `tgrepd trust` in {}",
-            shown(folder)
-        )
+        format!("a language server needs the user to run `tgrepd trust` in {}", shown(folder))
     }
 }
 
