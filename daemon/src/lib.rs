@@ -23,7 +23,6 @@ mod listener;
 mod logging;
 mod mcp;
 mod memory;
-mod models;
 mod mounts;
 mod registry;
 mod resources;

@@ -52,10 +52,14 @@ impl Failure {
 
     /// The structured content of a failed tool call.
     pub fn to_json(&self) -> serde_json::Value {
+        serde_json::json!({"error": self.details()})
+    }
+
+    pub fn details(&self) -> serde_json::Value {
         let mut error = serde_json::json!({"code": self.code, "message": self.message});
         if let Some(seconds) = self.retry_after_seconds {
             error["retryAfterSeconds"] = seconds.into();
         }
-        serde_json::json!({"error": error})
+        error
     }
 }

@@ -22,10 +22,14 @@ pub(crate) struct TgrepBinary {
 }
 
 impl TgrepBinary {
-    pub(crate) const KNOWN_RELEASES: &str = "0.1.x, 1.0.x and 1.1.x";
-
-    pub(crate) fn is_known_release(&self) -> bool {
-        ["0.1.", "1.0.", "1.1."].iter().any(|start| self.version.starts_with(start))
+    pub(crate) fn warning(&self) -> Option<String> {
+        let is_known = ["0.1.", "1.0.", "1.1."].iter().any(|start| self.version.starts_with(start));
+        (!is_known).then(|| {
+            format!(
+                "tgrep {} is not one of the known releases, 0.1.x, 1.0.x and 1.1.x",
+                self.version
+            )
+        })
     }
 }
 

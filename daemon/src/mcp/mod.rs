@@ -308,12 +308,12 @@ fn is_at_least(context: &RequestContext<RoleServer>, revision: &ProtocolVersion)
 }
 
 fn invalid_params(failure: Failure) -> ErrorData {
-    ErrorData::invalid_params(failure.message.clone(), Some(failure.to_json()["error"].take()))
+    ErrorData::invalid_params(failure.message.clone(), Some(failure.details()))
 }
 
 /// The library words "not found" as each revision has it.
 fn resource_error(failure: Failure) -> ErrorData {
-    let data = Some(failure.to_json()["error"].take());
+    let data = Some(failure.details());
     match failure.code {
         ErrorCode::NotFound | ErrorCode::PathNotAllowed => {
             ErrorData::resource_not_found(failure.message, data)

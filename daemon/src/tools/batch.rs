@@ -71,9 +71,7 @@ impl Definition for Batch {
                 match run_step(call, &tool, arguments.unwrap_or_default()).await {
                     Ok(output) => (output.text, Some(output.structured), None),
                     Err(failure) if failure.is_denied_to_daemon => return Err(failure),
-                    Err(failure) => {
-                        (failure.to_string(), None, Some(failure.to_json()["error"].take()))
-                    }
+                    Err(failure) => (failure.to_string(), None, Some(failure.details())),
                 };
             let tool = format!("{:.80}", printable(&tool));
             let section = format!("[{index}] {tool}\n{said}\n");

@@ -288,16 +288,17 @@ async fn scan(request: PageRequest) -> Result<Page, Failure> {
 }
 
 pub(crate) fn invalid_query(error: QueryError) -> Failure {
-    let lines = |text: &str| text.lines().map(printable).collect::<Vec<_>>().join("\n");
     ErrorCode::ValidationError.because(match error {
         QueryError::Pattern(why) => invalid_pattern(&why),
         QueryError::Newline => "the pattern holds a line break; set multiline to true".into(),
         QueryError::Nul => "the pattern holds a NUL, and binary files are not searched".into(),
-        QueryError::Glob(why) => format!("{}. Globs are written as in .gitignore.", lines(&why)),
+        QueryError::Glob(why) => {
+            format!("{}. Globs are written as in .gitignore.", printable(&why))
+        }
         QueryError::FileType(why) => {
             format!(
                 "{}. Use one of ripgrep's type names, such as rust, py or ts, or a glob.",
-                lines(&why)
+                printable(&why)
             )
         }
     })

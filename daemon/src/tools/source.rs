@@ -7,7 +7,7 @@ use bstr::ByteSlice;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tgrepd_engine::{Cancel, SourceLines, read_lines};
-use tgrepd_proto::{ErrorCode, Failure, printable};
+use tgrepd_proto::{ErrorCode, Failure, printable, printable_lines};
 
 use super::place::Place;
 use super::{Call, Definition, Output, in_background};
@@ -160,11 +160,7 @@ fn render(
         }
         is_line_cut = !is_whole;
         let line = tgrepd_engine::Line::strip_ending(line, true).to_str_lossy();
-        let _ = write!(
-            body,
-            "\n{number}:{}",
-            line.split('\t').map(printable).collect::<Vec<_>>().join("\t")
-        );
+        let _ = write!(body, "\n{number}:{}", printable_lines(&line));
         lines.push(line);
     }
     let (end, path) =

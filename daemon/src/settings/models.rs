@@ -6,8 +6,8 @@ use std::path::PathBuf;
 use tgrepd_proto::expand_home;
 use tgrepd_providers::{Api, EmbeddingSource, Endpoint};
 
+use super::{Report, Variables, variable_name};
 use crate::config::Config;
-use crate::settings::{Report, Variables, variable_name};
 
 const URL: &str = "an http or https URL with no password, and no query but api-version";
 const APIS: [(&str, Option<Api>); 4] = [
@@ -17,7 +17,7 @@ const APIS: [(&str, Option<Api>); 4] = [
     ("voyage", Some(Api::Voyage)),
 ];
 
-pub(crate) fn embeddings(
+pub(super) fn embeddings(
     variables: &Variables,
     config: &Config,
     report: &mut Report,
@@ -32,7 +32,7 @@ pub(crate) fn embeddings(
     }
 }
 
-pub(crate) fn chat(
+pub(super) fn chat(
     variables: &Variables,
     config: &Config,
     report: &mut Report,
