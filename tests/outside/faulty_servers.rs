@@ -1,6 +1,8 @@
 //! Trust and supervision of language servers. A stand-in plays each fault.
 
 use std::fs;
+use std::io::{self, Write};
+use std::net::TcpStream;
 use std::thread;
 
 use rustix::process::Signal;
@@ -453,6 +455,24 @@ fn eight_clients_share_one_server_which_status_shows() {
     );
     assert!(server["rssBytes"].as_u64() > Some(1 << 20), "{server}");
     assert!(rig.sandbox.ok(&["status"]).contains("stand-in"));
+}
+
+#[test]
+fn metrics_tell_the_servers_of_a_root_apart() {
+    let rig = Rig::new("");
+    rig.sandbox.ok(&["open"]);
+    rig.ready();
+    let http: Value = rig.sandbox.ok(&["http", "--json"]).parse().unwrap();
+    let [url, token] = ["url", "token"].map(|key| http[key].as_str().unwrap());
+    let host = url.trim_start_matches("http://");
+    let mut stream = TcpStream::connect(host).unwrap();
+    write!(
+        stream,
+        "GET /metrics HTTP/1.0\r\nHost: {host}\r\nAuthorization: Bearer {token}\r\n\r\n"
+    )
+    .unwrap();
+    let page = io::read_to_string(stream).unwrap();
+    assert!(page.contains(r#"kind="language-server",name="stand-in"} 0"#), "{page}");
 }
 
 #[test]

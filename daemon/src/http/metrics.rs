@@ -41,7 +41,11 @@ pub(super) fn render(status: &Status) -> String {
     page.measure(&OF_TOOL, counters.tools.iter().map(|(name, it)| (labels([("tool", name)]), it)));
     page.measure(&OF_ROOT, status.roots.iter().map(|root| (labels([("root", &root.path)]), root)));
     let children = status.roots.iter().flat_map(|root| {
-        root.children.iter().map(|it| (labels([("root", &root.path), ("kind", &it.kind)]), it))
+        // A root can have several language servers, and no two series may have the same labels.
+        root.children.iter().map(|it| match &it.name {
+            Some(name) => (labels([("root", &root.path), ("kind", &it.kind), ("name", name)]), it),
+            None => (labels([("root", &root.path), ("kind", &it.kind)]), it),
+        })
     });
     page.measure(&OF_CHILD, children);
 
