@@ -4,7 +4,6 @@ use std::io;
 use std::sync::{Arc, OnceLock};
 
 use parking_lot::Mutex;
-use rustc_hash::FxHashMap;
 use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 use tantivy::schema::{Field, Value};
@@ -13,14 +12,12 @@ use tantivy::{DocId, SegmentReader, TantivyDocument};
 use tgrepd_proto::codec;
 use tgrepd_symbols::Scope;
 
+use crate::centrality::Edges;
 use crate::chunks::Chunk;
 use crate::index::{CHUNKS, HEAD, Index};
 use crate::role::Role;
 
-const MAX_VIEWS: usize = 8;
-
-/// Pairs of a file and another that it uses.
-pub(crate) type Edges = Vec<(Arc<str>, Arc<str>)>;
+pub(crate) const MAX_VIEWS: usize = 8;
 
 /// What stays in memory of each file.
 #[derive(Serialize, Deserialize)]
@@ -43,8 +40,8 @@ pub(crate) struct Segment {
     pub(crate) reader: SegmentReader,
     /// The [`FileId`] of its first document.
     pub(crate) first: FileId,
-    store: StoreReader,
-    files: Arc<[File]>,
+    store: Arc<StoreReader>,
+    pub(crate) files: Arc<[File]>,
 }
 
 /// Counts the documents of all segments, deleted ones too. It holds for one snapshot.
@@ -93,16 +90,23 @@ impl Snapshot {
     ) -> tantivy::Result<Snapshot> {
         let (mut segments, mut first) = (Vec::new(), 0);
         for segment in index.0.searchable_segments()? {
-            let reader = SegmentReader::open(&segment)?;
-            let store = reader.get_store_reader(1)?;
-            let file = |document| {
-                Ok(File { head: stored(&store, document, HEAD)?, chunks: OnceLock::new() })
+            let known = earlier.segments.iter().find(|it| it.reader.segment_id() == segment.id());
+            // A reader keeps the dictionaries that it has opened, but sees no later deletion.
+            let reader = match known.map(|it| &it.reader) {
+                Some(it) if it.delete_opstamp() == segment.meta().delete_opstamp() => it.clone(),
+                _ => SegmentReader::open(&segment)?,
             };
-            let files =
-                match earlier.segments.iter().find(|it| it.reader.segment_id() == segment.id()) {
-                    Some(same) => Arc::clone(&same.files),
-                    None => (0..reader.max_doc()).map(file).collect::<tantivy::Result<_>>()?,
-                };
+            let (store, files) = match known {
+                Some(known) => (Arc::clone(&known.store), Arc::clone(&known.files)),
+                None => {
+                    let store = reader.get_store_reader(1)?;
+                    let file = |document| {
+                        Ok(File { head: stored(&store, document, HEAD)?, chunks: OnceLock::new() })
+                    };
+                    let files = (0..reader.max_doc()).map(file).collect::<tantivy::Result<_>>()?;
+                    (Arc::new(store), files)
+                }
+            };
             first += segments.push_mut(Segment { reader, first, store, files }).reader.max_doc();
         }
         Ok(Snapshot { segments, edges, views: Mutex::default() })
@@ -140,23 +144,21 @@ impl Snapshot {
         if let Some(view) = views.iter().find(|it| it.of == *scope) {
             return Arc::clone(view);
         }
-        let shows = |path: &str| scope.holds(path);
-        let visible: Vec<_> = self.files().filter(|(_, file)| shows(&file.head.path)).collect();
-        let mut users = FxHashMap::<&str, u32>::default();
-        for (_, used) in self.edges.iter().filter(|(user, used)| shows(user) && shows(used)) {
-            *users.entry(used).or_default() += 1;
-        }
-        let most = (users.values().copied().max().unwrap_or(1) as f32).ln_1p();
-        let bytes: u64 = visible.iter().map(|(_, file)| u64::from(file.head.bytes)).sum();
-        let average = (bytes as f32 / visible.len() as f32).max(1.0);
-        let mut files = vec![None; self.segments.iter().map(|it| it.files.len()).sum()];
-        for (id, File { head, .. }) in &visible {
-            let centrality = users.get(&*head.path).map_or(0.0, |it| (*it as f32).ln_1p() / most);
-            files[*id as usize] =
+        let centralities = self.edges.centralities(scope, &self.segments);
+        let visible = || {
+            self.files().filter_map(|(id, file)| Some((id, &file.head, centralities[id as usize]?)))
+        };
+        let (count, bytes) = visible().fold((0, 0), |(count, bytes), (_, head, _)| {
+            (count + 1, bytes + u64::from(head.bytes))
+        });
+        let average = (bytes as f32 / count as f32).max(1.0);
+        let mut files = vec![None; centralities.len()];
+        for (id, head, centrality) in visible() {
+            files[id as usize] =
                 Some(Standing { length: head.bytes as f32 / average, centrality, role: head.role });
         }
         views.truncate(MAX_VIEWS - 1);
-        let view = View { of: scope.clone(), files, count: visible.len() };
+        let view = View { of: scope.clone(), files, count };
         Arc::clone(views.insert_mut(0, Arc::new(view)))
     }
 }

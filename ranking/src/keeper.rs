@@ -9,8 +9,9 @@ use rustc_hash::FxHashMap;
 use tgrepd_symbols::{Analyzer, language_of, read_source};
 use xxhash_rust::xxh3::xxh3_64;
 
+use crate::centrality::Edges;
 use crate::chunks;
-use crate::files::{Edges, Snapshot};
+use crate::files::Snapshot;
 use crate::index::{Index, Writer};
 use crate::ranker::Options;
 use crate::role::Role;
@@ -91,7 +92,8 @@ impl<'a> Keeper<'a> {
                 };
             }
             if self.edits_since_edges > self.keys.len() / 10 {
-                (edges, self.edits_since_edges) = (Arc::new(self.symbols.file_edges()), 0);
+                (edges, self.edits_since_edges) =
+                    (Arc::new(Edges::new(self.symbols.file_edges())), 0);
             }
             writer.0.commit()?;
             if nth + 1 < batches {

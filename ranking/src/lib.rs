@@ -3,6 +3,7 @@
 //! The index has one document for each file, in which a word's position is the number of its chunk.
 //! So a query first ranks files, which are few, and then the chunks of only the best of them.
 
+mod centrality;
 mod chunks;
 mod files;
 mod hits;
