@@ -1,9 +1,8 @@
 //! Cuts a file into the pieces that a search returns, along its declarations.
 
 use serde::{Deserialize, Serialize};
-use tgrepd_symbols::{Declaration, Kind, is_comment};
+use tgrepd_symbols::{Declaration, Kind, is_among, is_comment};
 
-use crate::role::has;
 use crate::words;
 
 /// A chunk ends at the first blank line after this, or anywhere after twice as much.
@@ -101,7 +100,7 @@ pub(crate) fn chunks(text: &str, declarations: &[Declaration]) -> Vec<Chunk> {
 pub(crate) fn guess_declarations(text: &str) -> Vec<Declaration> {
     let guess = |line: &str| {
         let line = line.trim_ascii_start();
-        let mut words = words::identifiers(line).skip_while(|(_, it)| has(MODIFIERS, it));
+        let mut words = words::identifiers(line).skip_while(|(_, it)| is_among(MODIFIERS, it));
         let ((at, keyword), (mut start, mut name)) = (words.next()?, words.next()?);
         let is_plain = line[..start].bytes().all(|it| it.is_ascii_lowercase() || it == b' ');
         // The last part of `Shop.Cart` or `cart:add`.
@@ -110,9 +109,11 @@ pub(crate) fn guess_declarations(text: &str) -> Vec<Declaration> {
         {
             (start, name) = (next, part);
         }
-        let is_function = has("def defmacro defp fn fun func function proc sub", keyword);
-        (is_plain && line[at..].starts_with(char::is_lowercase) && has(DECLARING_WORDS, keyword))
-            .then(|| (name.to_owned(), if is_function { Kind::Function } else { Kind::Type }))
+        let is_function = is_among("def defmacro defp fn fun func function proc sub", keyword);
+        (is_plain
+            && line[at..].starts_with(char::is_lowercase)
+            && is_among(DECLARING_WORDS, keyword))
+        .then(|| (name.to_owned(), if is_function { Kind::Function } else { Kind::Type }))
     };
     headed(text, guess)
 }

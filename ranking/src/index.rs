@@ -11,7 +11,7 @@ use tantivy::store::Compressor;
 use tantivy::tokenizer::WhitespaceTokenizer;
 use tantivy::{IndexSettings, IndexWriter, TantivyDocument, Term};
 use tgrepd_proto::{codec, make_private_folder};
-use tgrepd_symbols::Declaration;
+use tgrepd_symbols::{Declaration, is_among, words_of};
 
 use crate::chunks::{SECTION, chunks, is_major};
 use crate::files::Head;
@@ -147,7 +147,7 @@ impl Writer {
         }
         let (folders, stem, _) = role::split(path);
         // Such a file goes by the name of its folder.
-        let is_front = role::has("__init__ index init lib main mod", stem);
+        let is_front = is_among("__init__ index init lib main mod", stem);
         let name = if is_front {
             folders.rsplit('/').find(|it| *it != "src").unwrap_or(stem)
         } else {
@@ -158,8 +158,7 @@ impl Writer {
             key,
             role: if tgrepd_symbols::says_it_is_generated(text) { Role::Borrowed } else { role },
             bytes: text.len() as u32,
-            name_words: words::identifiers(name).flat_map(|(_, it)| words::parts(it)).count()
-                as u32,
+            name_words: words::identifiers(name).flat_map(|(_, it)| words_of(it)).count() as u32,
             is_front,
         };
         let (mut head_bytes, mut chunk_bytes) = (Vec::new(), Vec::new());

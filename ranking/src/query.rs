@@ -3,9 +3,10 @@
 use std::sync::LazyLock;
 
 use itertools::Itertools;
+use tgrepd_symbols::{is_among, words_of};
 
 use crate::report::{Intent, Request};
-use crate::role::{Role, has};
+use crate::role::Role;
 use crate::words;
 
 const MAX_CONCEPTS: usize = 32;
@@ -46,7 +47,7 @@ impl Query {
         let text = request.query.trim();
         let written = words::identifiers(text).map(|(_, it)| it).collect_vec();
         let is_one_name = !text.contains(' ') || request.intent == Some(Intent::SymbolLookup);
-        let mut telling = written.iter().copied().filter(|it| !has(FILLER, it)).collect_vec();
+        let mut telling = written.iter().copied().filter(|it| !is_among(FILLER, it)).collect_vec();
         if telling.is_empty() || !text.contains(' ') {
             telling.clone_from(&written);
         }
@@ -62,7 +63,7 @@ impl Query {
         };
         let sketched = words::identifiers(&request.sketch).map(|(_, it)| (it, 0.3));
         for (identifier, weight) in telling.iter().map(|it| (*it, 1.0)).chain(sketched) {
-            let parts = words::parts(identifier).collect_vec();
+            let parts = words_of(identifier).collect_vec();
             parts.iter().for_each(|part| add(part, words::stem(part), weight, false));
             if parts.len() > 1 {
                 add(identifier, words::terms(identifier).pop().unwrap_or_default(), weight, true);
@@ -73,7 +74,7 @@ impl Query {
         }
 
         let sureness = |(at, name): (usize, &&str)| {
-            let is_compound = words::parts(name).count() > 1;
+            let is_compound = words_of(name).count() > 1;
             let is_capitalized =
                 at > 0 && name.starts_with(char::is_uppercase) && name.contains(char::is_lowercase);
             let sureness = match () {
@@ -92,7 +93,7 @@ impl Query {
             };
             Some((String::from(*name), sureness))
         };
-        let mentions = |list| written.iter().any(|it| has(list, it));
+        let mentions = |list| written.iter().any(|it| is_among(list, it));
         let wanted = match request.intent {
             Some(Intent::ConfigLookup) => Some(Role::Configuration),
             Some(Intent::ProjectOverview) => Some(Role::Prose),

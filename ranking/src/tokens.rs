@@ -2,6 +2,7 @@
 
 use rustc_hash::FxHashMap;
 use tantivy::tokenizer::{Token, TokenStream, Tokenizer};
+use tgrepd_symbols::words_of;
 
 use crate::words;
 
@@ -53,7 +54,7 @@ impl CodeTokenizer {
         if let Some(known) = self.remembered.get(identifier) {
             return *known;
         }
-        let parts: Vec<&str> = words::parts(identifier).collect();
+        let parts: Vec<&str> = words_of(identifier).collect();
         let terms = if parts == [identifier] {
             words::stem(identifier) + " "
         } else {

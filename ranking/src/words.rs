@@ -3,6 +3,7 @@
 use std::sync::LazyLock;
 
 use frostem::{Algorithm, Stemmer};
+use tgrepd_symbols::words_of;
 
 /// Longer ones are data.
 const MAX_IDENTIFIER_BYTES: usize = 64;
@@ -41,26 +42,6 @@ pub(crate) fn identifiers(text: &str) -> impl Iterator<Item = (usize, &str)> {
     })
 }
 
-/// `parse`, `HTTP`, `Url2` for `parse_HTTPUrl2`. `URLs` is one.
-pub(crate) fn parts(identifier: &str) -> impl Iterator<Item = &str> {
-    identifier.split('_').flat_map(|mut rest| {
-        std::iter::from_fn(move || {
-            let bytes = rest.as_bytes();
-            let starts_word = |at: &usize| {
-                let after = &bytes[at + 1..];
-                let is_plural = after.first() == Some(&b's')
-                    && !after.get(1).is_some_and(u8::is_ascii_lowercase);
-                bytes[*at].is_ascii_uppercase()
-                    && (!bytes[at - 1].is_ascii_uppercase()
-                        || (after.first().is_some_and(u8::is_ascii_lowercase) && !is_plural))
-            };
-            let part;
-            (part, rest) = rest.split_at((1..bytes.len()).find(starts_word).unwrap_or(bytes.len()));
-            Some(part).filter(|part| !part.is_empty())
-        })
-    })
-}
-
 pub(crate) fn stem(word: &str) -> String {
     static ENGLISH: LazyLock<Stemmer> = LazyLock::new(|| Stemmer::new(Algorithm::English));
     ENGLISH.stem(&word.to_lowercase()).into_owned()
@@ -74,7 +55,7 @@ pub(crate) fn whole(identifier: &str) -> String {
 /// The stem of each part and, if there are several, their concatenation. So `render_template` is
 /// also found by "rendering templates".
 pub(crate) fn terms(identifier: &str) -> Vec<String> {
-    let mut terms: Vec<String> = parts(identifier).map(stem).collect();
+    let mut terms: Vec<String> = words_of(identifier).map(stem).collect();
     if terms.len() > 1 {
         terms.push(terms.concat());
     }
@@ -87,10 +68,6 @@ mod tests {
 
     #[test]
     fn identifiers_are_split_as_their_authors_meant() {
-        let split = |it| parts(it).collect::<Vec<_>>().join(" ");
-        assert_eq!(split("parse_HTTPUrl2"), "parse HTTP Url2");
-        assert_eq!(split("__getURLsForIO__"), "get URLs For IO");
-        assert_eq!(split("größeÄndern"), "größeÄndern");
         assert_eq!(terms("renderTemplates"), ["render", "templat", "rendertemplat"]);
         let found: Vec<_> = identifiers("a.b(0x1F, día)路由").map(|(_, it)| it).collect();
         assert_eq!(found, ["a", "b", "día", "路", "由"]);

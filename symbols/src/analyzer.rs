@@ -153,7 +153,7 @@ impl Analyzer {
             Asker::new(&project, &shared.options.root, inquiry, &shared.memo, cancel).answer()
         };
         let mut report = match answer {
-            Err(Refusal::NoSuchSymbol(_)) if building.is_some() => Report::default(),
+            Err(Refusal::NoSuchSymbol { .. }) if building.is_some() => Report::default(),
             answer => answer?,
         };
         report.notes.extend(failure.map(|why| {

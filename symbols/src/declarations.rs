@@ -7,12 +7,9 @@ use tgrepd_engine::Cancel;
 
 use crate::analyzer::Analyzer;
 use crate::graph::Graph;
-use crate::kinds::{How, Kind};
+use crate::kinds::Kind;
 use crate::language::Language;
 use crate::report::Scope;
-
-/// Edges are resolved in no more files than this.
-const MAX_SAMPLE: usize = 3000;
 
 pub struct Declaration {
     pub name: String,
@@ -57,12 +54,9 @@ impl Analyzer {
             witness: None,
         };
         let files = project.files_starting("").collect_vec();
-        let sample =
-            files.iter().copied().step_by(files.len().div_ceil(MAX_SAMPLE).max(1)).collect_vec();
-        let pairs = graph.leaving_files(&sample, |links| {
-            let sure =
-                links.iter().filter(|it| it.how != How::Ambiguous && it.file != it.target.file);
-            sure.map(|link| (link.file, link.target.file)).unique().collect_vec()
+        let (pairs, _) = graph.sample_edges(&files, |links| {
+            let pairs = links.iter().map(|link| (link.file, link.target.file));
+            pairs.filter(|(user, used)| user != used).unique().collect_vec()
         });
         let path = |file| Arc::clone(&project.file(file).path);
         pairs.into_iter().flatten().map(|(user, used)| (path(user), path(used))).collect()

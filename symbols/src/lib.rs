@@ -6,6 +6,7 @@
 
 mod analyzer;
 mod ask;
+mod auxiliary;
 mod declarations;
 mod evidence;
 mod extract;
@@ -18,9 +19,12 @@ mod report;
 mod resolve;
 mod store;
 mod summary;
+mod trigrams;
+mod words;
 
 pub use analyzer::{Analyzer, Options, read_source, says_it_is_generated};
 pub use ask::Neighbour;
+pub use auxiliary::Auxiliary;
 pub use declarations::Declaration;
 pub use evidence::{Evidence, Location, Lookup, Needs, Position, Query};
 pub use kinds::{EdgeKind, How, Kind};
@@ -29,3 +33,4 @@ pub use report::{Community, CommunityLabel, CommunityQuestion, KnowledgeGraph, R
 pub use report::{
     Direction, Edge, Impact, Inquiry, Overview, Progress, Question, Refusal, Report, Scope, Symbol,
 };
+pub use words::{is_among, words_of};

@@ -8,10 +8,13 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::Mutex;
 use rayon::prelude::*;
 
+use crate::auxiliary::Auxiliary;
 use crate::facts::{FileFacts, Key};
 use crate::language::Language;
+use crate::report::Scope;
 use crate::store::{Pack, Record};
 use crate::summary::Summary;
+use crate::trigrams::Trigrams;
 
 /// Of facts as they are saved. In memory they take about three times as much.
 const MAX_LOADED_BYTES: usize = 48 << 20;
@@ -45,9 +48,14 @@ pub(crate) struct File {
     pub(crate) path: Arc<str>,
     pub(crate) language: &'static Language,
     pub(crate) summary: Summary,
+    /// Of the summary's names.
+    pub(crate) trigrams: Trigrams,
     pub(crate) is_generated: bool,
+    is_test_or_example: bool,
     record: Record,
     loaded: Mutex<Option<Arc<FileFacts>>>,
+    /// With the version of the project that it holds for.
+    parent: Mutex<Option<(u64, Option<FileId>)>>,
 }
 
 impl File {
@@ -64,11 +72,22 @@ impl File {
         File {
             path: path.into(),
             language,
+            trigrams: Trigrams::of(&summary.names),
             summary,
             is_generated,
+            is_test_or_example: Auxiliary::of(path).is_some(),
             record,
             loaded: Mutex::default(),
+            parent: Mutex::default(),
         }
+    }
+
+    /// Whether it is a test, an example or generated. Whoever asks about a folder of tests wants
+    /// them, so the scope's own path does not count.
+    pub(crate) fn is_auxiliary_in(&self, scope: &Scope) -> bool {
+        let is_so_in_scope =
+            || scope.folder.is_empty() || Auxiliary::of(&self.path[scope.folder.len()..]).is_some();
+        self.is_generated || (self.is_test_or_example && is_so_in_scope())
     }
 }
 
@@ -151,6 +170,17 @@ impl Project {
         }
         let facts = Arc::new(self.pack.facts(file.record));
         Arc::clone(file.loaded.lock().insert(facts))
+    }
+
+    /// Where modules form a tree, the file of the one around this. It is sought once for each version.
+    pub(crate) fn parent(
+        &self,
+        id: FileId,
+        find: impl FnOnce() -> Option<FileId>,
+    ) -> Option<FileId> {
+        let mut known = self.file(id).parent.lock();
+        known.take_if(|(version, _)| *version != self.version);
+        known.get_or_insert_with(|| (self.version, find())).1
     }
 
     /// With no file, the path is taken out.

@@ -84,8 +84,11 @@ pub enum Direction {
 
 #[derive(Clone, Debug, Serialize, Deserialize)]
 pub enum Refusal {
-    /// With the symbols whose names come closest.
-    NoSuchSymbol(Vec<Symbol>),
+    NoSuchSymbol {
+        name: String,
+        /// Those whose names come closest.
+        close: Vec<Symbol>,
+    },
     UnknownLanguage,
     /// The scope is too large for a whole graph, which takes at most so many of each.
     TooLarge {
@@ -114,6 +117,8 @@ pub struct Report {
     pub impacts: Vec<Impact>,
     /// Of the rows, over all pages.
     pub total: usize,
+    /// Whether the counting stopped early, past this page, so that there may be more.
+    pub is_total_cut: bool,
     /// Some of the sites that may or may not belong to the answer, and how many there are.
     pub ambiguous: Vec<Edge>,
     pub ambiguous_count: usize,

@@ -68,11 +68,12 @@ impl Summary {
             texts.sorted_unstable().dedup().map(|name| facts.text(Text(name)))
         };
         let imported = names_of(|site| site.kind == EdgeKind::Imports);
-        // The import of a whole module has no name, but an `#include` ends in its file's.
+        // The import of a whole module has no name, but mostly ends in its file's.
         let modules = facts.expressions.iter().filter_map(|expression| match expression {
             Expr::Module(module) => facts.text(*module).rsplit(['/', '\\']).next(),
             _ => None,
         });
+        let modules = modules.flat_map(|module| module.split('.')).sorted_unstable().dedup();
         let imported = imported.chain(modules).map(Mention::of_import);
         let used = names_of(|_| true).map(Mention::of).chain(imported).collect_vec();
         let mut mentions = vec![0; used.len() / NAMES_PER_WORD + 1];

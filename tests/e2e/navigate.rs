@@ -102,6 +102,10 @@ fn callers_come_in_one_call_with_evidence_and_doubts_apart() {
         &mcp.call("find_callers", json!({"symbol": "open_stor"})),
         "Close names: open_store store.py:12",
     );
+    assert_mentions(
+        &mcp.call("get_symbol", json!({"symbol": "Store.load"})),
+        "`Store.load` is not",
+    );
     let deep = mcp.succeed("find_callers", json!({"symbol": "open_store", "depth": 2}));
     assert_eq!(column(&deep["edges"], "sourceId"), ["app/main.py#run", "app/main.py#main"]);
 }
@@ -176,6 +180,18 @@ fn each_tool_answers_for_the_sample() {
 }
 
 #[test]
+fn a_symbols_text_does_not_repeat_what_its_source_shows() {
+    let sandbox = sample();
+    let reply = navigator(&sandbox).call("get_symbol", json!({"symbol": "Store"}));
+    let (text, result) =
+        (reply["content"][0]["text"].as_str().unwrap(), &reply["structuredContent"]);
+    assert!(text.contains("open_store constructs") && !text.contains("Store.save"), "{text}");
+    assert!(text.ends_with("The source shows 1 more."), "{text}");
+    assert!(column(&result["edges"], "targetId").contains(&"store.py#Store.save".into()));
+    assert_eq!(json!([result["totalIsExact"], result["nextCursor"]]), json!([true, null]));
+}
+
+#[test]
 fn every_question_sees_the_last_edit_and_ids_outlast_it() {
     let sandbox = sample();
     let (mut mcp, mut random) = (navigator(&sandbox), fastrand::Rng::with_seed(1));
@@ -244,7 +260,9 @@ fn nothing_beyond_the_allowed_roots_or_excluded_is_named_or_counted() {
         ("get_symbol", json!({"symbol": "../store.py:1"})),
     ];
     for (tool, arguments) in questions {
-        let reply = narrow.call(tool, arguments).to_string();
+        let echo =
+            format!("`{}` is not declared", arguments["symbol"].as_str().unwrap_or_default());
+        let reply = narrow.call(tool, arguments).to_string().replace(&echo, "");
         assert!(!reply.contains("store.py") && !reply.contains("Store"), "{reply}");
     }
     sandbox.ok(&["exclude", "/app/"]);

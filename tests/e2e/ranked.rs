@@ -177,6 +177,9 @@ fn what_a_client_may_not_see_changes_no_result_or_score() {
         .mcp()
         .succeed("search_code", json!({"query": "route", "path": "tests/test_router.py"}));
     assert_eq!(rows(&one_file), ["tests/test_router.py test_register_route"]);
+    let folder = whole.mcp().call("search_code", json!({"query": "route", "path": "tests"}));
+    let heading = folder["content"][0]["text"].as_str().unwrap().lines().next().unwrap();
+    assert!(heading.ends_with(whole.repo.join("tests").to_str().unwrap()), "{heading}");
 }
 
 #[test]

@@ -23,7 +23,7 @@ export async function fetchGraph(question, signal) {
   const nodes = new Map([[first.symbol.id, first.symbol]]);
   /** @type {Map<string, Edge>} */
   const edges = new Map();
-  let { precision, building } = first;
+  let { precision, building, total, totalIsExact } = first;
 
   /** @param {EdgePage} page */
   function addWhileRoom(page) {
@@ -44,8 +44,9 @@ export async function fetchGraph(question, signal) {
     page = await fetchPage(page.nextCursor);
     if (page.precision === "loading") precision = "loading";
     building ??= page.building;
+    ({ total, totalIsExact } = page);
   }
-  return { ...first, precision, building, nodes: [...nodes.values()], edges: [...edges.values()] };
+  return { ...first, precision, building, total, totalIsExact, nodes: [...nodes.values()], edges: [...edges.values()] };
 }
 
 /**

@@ -99,7 +99,7 @@ export function createDetail(onShown) {
   function showSummary(symbol, reply) {
     const { path, line, startLine, endLine } = symbol;
     const omissions = [
-      reply.total > reply.edges.length && `${counted(reply.total - reply.edges.length, "more edge")} not listed.`,
+      reply.total > reply.edges.length && `${reply.totalIsExact ? "" : "At least "}${counted(reply.total - reply.edges.length, "more edge")} not listed.`,
       reply.ambiguousCount > 0 && `${counted(reply.ambiguousCount, "site")} could not be resolved.`,
     ].filter(Boolean);
     fill(

@@ -77,11 +77,11 @@ export function createFinder() {
     );
   }
 
-  /** @param {Progress & {symbols: CodeSymbol[], total: number}} reply */
+  /** @param {Progress & {symbols: CodeSymbol[], total: number, totalIsExact: boolean}} reply */
   function showMatches(reply) {
-    const { symbols, total } = reply;
+    const { symbols, total, totalIsExact } = reply;
     matches = symbols;
-    const share = total > symbols.length ? `${symbols.length} of ` : "";
+    const share = total > symbols.length ? `${symbols.length} of ${totalIsExact ? "" : "at least "}` : "";
     const summary = total === 0 ? `No ${kind || "symbol"} matches.` : share + counted(total, "symbol");
     results.replaceChildren(
       el("p", { class: "atlas-caption", role: "status" }, progressText(reply) || summary),

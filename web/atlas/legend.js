@@ -17,8 +17,8 @@ export function createLegend(onHighlight) {
 
   /** @param {EdgePage} graph */
   function showGraph(graph) {
-    const { nodes, edges, total } = graph;
-    const share = total > edges.length ? `the nearest ${count(edges.length)} of ` : "";
+    const { nodes, edges, total, totalIsExact } = graph;
+    const share = total > edges.length ? `the nearest ${count(edges.length)} of ${totalIsExact ? "" : "at least "}` : "";
     const parts = [counted(nodes.length, "symbol"), share + counted(total, "edge"), progressText(graph)];
     counts.textContent = parts.filter(Boolean).join(" · ");
     const resolved = edges.filter(({ resolution }) => resolution === "compiler").length;

@@ -37,6 +37,7 @@ export interface EdgePage extends Progress {
   nodes: CodeSymbol[];
   edges: Edge[];
   total: number;
+  totalIsExact: boolean;
   ambiguousCount: number;
   nextCursor: string | null;
 }

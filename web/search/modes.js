@@ -104,7 +104,7 @@ export const MODES = {
     tool: "search_symbols",
     args: ({ text }) => ({ query: text, limit: PAGE_ROWS }),
     pattern: ({ text }) => anyOf(text.split(/[\s.:]+/)),
-    total: (reply) => count(reply.total),
+    total: (reply) => `${count(reply.total)}${reply.totalIsExact ? "" : "+"}`,
     hits: (/** @type {{symbols: import("../types.js").Declaration[]}} */ { symbols }, _query, pattern) =>
       symbols.map(({ id, kind, qualifiedName, signature, path, line, startLine, endLine }) => ({
         path,

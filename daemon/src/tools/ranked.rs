@@ -252,7 +252,7 @@ async fn search(
     let mut heading = building.map_or(String::new(), |Progress { done, total }| {
         format!("Incomplete: {done} of {total} files are indexed so far. Call again soon for the rest.\n")
     });
-    let among = place.map_or_else(|| counted(parts.len(), "repo"), |it| shown(&it.shown_root));
+    let among = place.map_or_else(|| counted(parts.len(), "repo"), |it| shown(&it.target.path));
     let _ = write!(heading, "{}, best first, in {among}", counted(total, "result"));
     let (mut page, mut results) = (Page::new(heading, call.settings.max_output_bytes), Vec::new());
     for (nth, (identity, row)) in rows.into_iter().enumerate() {

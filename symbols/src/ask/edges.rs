@@ -1,11 +1,12 @@
-//! Walks the graph outwards from the subjects of a question.
+//! Words a walk as a page of edges, or of the files that they are in.
 
-use std::collections::{BTreeMap, HashSet};
+use std::collections::BTreeMap;
 
 use itertools::Itertools;
 
 use super::Asker;
-use crate::graph::{Link, Witness};
+use super::walk::Walk;
+use crate::graph::Link;
 use crate::kinds::{EdgeKind, How, Kind};
 use crate::project::SymbolRef;
 use crate::report::{Direction, Edge, Impact, Report};
@@ -14,88 +15,9 @@ use crate::resolve::Resolver;
 const MAX_LINES: usize = 8;
 const MAX_AMBIGUOUS: usize = 10;
 const MAX_RIVALS: usize = 4;
-/// A step is taken from no more symbols than this.
-const MAX_FRONTIER: usize = 200;
 const NAMES_PER_FILE: usize = 5;
 
-struct Walk {
-    /// Each with its depth, the nearest first.
-    links: Vec<(u32, Link)>,
-    ambiguous: Vec<Link>,
-    notes: Vec<String>,
-}
-
 impl Asker<'_> {
-    fn walk(
-        &self,
-        subjects: &[SymbolRef],
-        direction: Direction,
-        kinds: &[EdgeKind],
-        depth: u32,
-    ) -> Walk {
-        let mut walk = Walk {
-            links: Vec::new(),
-            ambiguous: Vec::new(),
-            notes: self.unparsed_note().into_iter().collect(),
-        };
-        // A call may turn out to be a construction, and the other way round nothing is lost.
-        let sought: Vec<EdgeKind> = kinds
-            .iter()
-            .copied()
-            .chain(kinds.contains(&EdgeKind::Constructs).then_some(EdgeKind::Calls))
-            .collect();
-        let (mut frontier, mut reached, mut seen) =
-            (subjects.to_vec(), subjects.iter().copied().collect::<HashSet<_>>(), HashSet::new());
-        for step in 1..=depth {
-            let mut links = Vec::new();
-            if direction != Direction::Incoming {
-                links.extend(self.graph.outgoing(&frontier, &sought));
-            }
-            if direction != Direction::Outgoing {
-                links.extend(self.graph.incoming(&frontier, &sought));
-            }
-            self.graph.witness.iter().for_each(Witness::end_step);
-            links.retain(|link| {
-                kinds.contains(&link.kind)
-                    && seen.insert((
-                        link.source,
-                        link.target,
-                        link.kind,
-                        link.file,
-                        link.how.standing(),
-                    ))
-            });
-            links.iter_mut().for_each(|link| link.lines.sort_unstable());
-            links.sort_by_key(|link| {
-                (
-                    link.kind,
-                    self.project.file(link.file).path.as_ref(),
-                    link.lines[0],
-                    self.position(link.target),
-                )
-            });
-            let (ambiguous, links): (Vec<Link>, Vec<Link>) =
-                links.into_iter().partition(|link| link.how == How::Ambiguous);
-            if step == 1 {
-                walk.ambiguous = ambiguous;
-            }
-            let ends = links.iter().flat_map(|link| [link.source, link.target]);
-            frontier = ends
-                .filter(|end| self.graph.kind_of(*end) != Kind::File && reached.insert(*end))
-                .collect();
-            walk.links.extend(links.into_iter().map(|link| (step, link)));
-            if step < depth && frontier.len() > MAX_FRONTIER {
-                walk.notes.push(format!(
-                    "depth {} goes on from only {MAX_FRONTIER} of {} symbols",
-                    step + 1,
-                    frontier.len()
-                ));
-                frontier.truncate(MAX_FRONTIER);
-            }
-        }
-        walk
-    }
-
     pub(super) fn edges(
         &self,
         subjects: &[SymbolRef],
@@ -103,7 +25,8 @@ impl Asker<'_> {
         kinds: &[EdgeKind],
         depth: u32,
     ) -> Report {
-        let Walk { mut links, ambiguous, mut notes } = self.walk(subjects, direction, kinds, depth);
+        let Walk { mut links, ambiguous, mut notes, is_cut } =
+            self.walk(subjects, direction, kinds, depth);
         if direction == Direction::Incoming {
             // Each subject's edges stand together.
             links.sort_by_key(|(depth, link)| {
@@ -120,6 +43,7 @@ impl Asker<'_> {
         Report {
             edges: self.page(&links).iter().map(|(depth, link)| self.edge(link, *depth)).collect(),
             total: links.len(),
+            is_total_cut: is_cut,
             ..self.doubts(ambiguous, notes)
         }
     }
@@ -166,13 +90,14 @@ impl Asker<'_> {
 
     /// A row for each file that uses a subject, or imports the file that it is in.
     pub(super) fn blast_radius(&self, subjects: &[SymbolRef], depth: u32) -> Report {
-        let Walk { mut links, ambiguous, mut notes } =
+        let Walk { mut links, ambiguous, mut notes, .. } =
             self.walk(subjects, Direction::Incoming, &EdgeKind::USES, depth);
         let top_level = |subject: &SymbolRef| {
             let facts = self.project.facts(subject.file);
+            let imports_names = self.project.file(subject.file).language.semantics.imports_names;
             let indexes = (0..)
                 .zip(&facts.definitions)
-                .filter(|(_, it)| it.parent == 0)
+                .filter(|(index, it)| *index == 0 || (imports_names && it.parent == 0))
                 .map(|(index, _)| index);
             indexes.map(|index| SymbolRef { file: subject.file, index }).collect::<Vec<_>>()
         };
@@ -182,7 +107,7 @@ impl Asker<'_> {
             .flat_map(top_level)
             .filter(|it| !subjects.contains(it))
             .collect();
-        let imports = self.graph.incoming(&imported, &[EdgeKind::Imports]).into_iter();
+        let imports = self.graph.inbound(&imported, &[EdgeKind::Imports]).all().into_iter();
         links.extend(imports.filter(|link| link.how != How::Ambiguous).map(|link| (1, link)));
         notes.extend(self.dispatch_note(subjects));
 

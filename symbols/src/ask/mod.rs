@@ -6,6 +6,7 @@ mod overview;
 mod search;
 mod subject;
 mod symbol;
+mod walk;
 mod widen;
 
 use std::path::Path;
@@ -14,6 +15,7 @@ use tgrepd_engine::Cancel;
 
 pub(crate) use self::communities::communities;
 use self::overview::LastOverview;
+use self::search::Matches;
 use self::symbol::Namer;
 pub use self::widen::Neighbour;
 pub(crate) use self::widen::widen;
@@ -65,11 +67,13 @@ impl<'a> Asker<'a> {
             }),
             Question::Search { query, kind, path_contains } => {
                 let end = self.inquiry.offset.saturating_add(self.inquiry.limit);
-                let (best, total) = self.search(query, *kind, path_contains.as_deref(), end);
+                let Matches { best, total, is_cut } =
+                    self.search(query, *kind, path_contains.as_deref(), end);
                 let symbols = self.page(&best).iter().map(|symbol| self.symbol(*symbol)).collect();
                 Ok(Report {
                     symbols,
                     total,
+                    is_total_cut: is_cut,
                     notes: self.unparsed_note().into_iter().collect(),
                     ..Report::default()
                 })

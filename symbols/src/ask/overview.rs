@@ -7,12 +7,10 @@ use itertools::Itertools;
 use parking_lot::Mutex;
 
 use super::Asker;
-use crate::kinds::{EdgeKind, How, Kind};
+use crate::kinds::{EdgeKind, Kind};
 use crate::project::{FileId, SymbolRef};
 use crate::report::{FileProblem, Hub, Overview, TopFile};
 
-/// Edges are resolved in no more files than this.
-const MAX_SAMPLE: usize = 3000;
 const TOP: usize = 12;
 const MAX_PROBLEMS: usize = 5;
 
@@ -81,14 +79,8 @@ impl Asker<'_> {
     }
 
     fn add_edges(&self, files: &[FileId], include_generated: bool, overview: &mut Overview) {
-        let stride = files.len().div_ceil(MAX_SAMPLE).max(1);
-        let sample: Vec<FileId> = files.iter().copied().step_by(stride).collect();
-        let ends = self.graph.leaving_files(&sample, |links| {
-            links
-                .into_iter()
-                .filter(|link| link.how != How::Ambiguous)
-                .map(|link| (link.kind, link.target))
-                .counts()
+        let (ends, stride) = self.graph.sample_edges(files, |links| {
+            links.into_iter().counts_by(|link| (link.kind, link.target))
         });
         let (mut kinds, mut degrees) =
             (HashMap::<EdgeKind, usize>::new(), HashMap::<SymbolRef, usize>::new());

@@ -1,5 +1,7 @@
 //! Finds symbols by a part of their name, the best first.
 
+use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+
 use memchr::memmem::Finder;
 use memchr::{memchr, memchr_iter, memrchr};
 use rayon::prelude::*;
@@ -8,6 +10,9 @@ use super::Asker;
 use super::subject::segments;
 use crate::kinds::Kind;
 use crate::project::{File, FileId, SymbolRef};
+
+/// One letter matches millions of names, and counting them would take most of the time.
+const MAX_COUNTED: usize = 10_000;
 
 /// How a name holds the query.
 #[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
@@ -22,21 +27,26 @@ enum Fit {
 type Rank = (bool, bool, Fit, bool, u32);
 type Found = (Rank, SymbolRef);
 
-/// One letter matches millions of names, so only the best are kept.
+/// No name that holds the query elsewhere than at its start ranks before this.
+const BEST_NOT_AT_START: Rank = (true, false, Fit::End, false, 0);
+
 #[derive(Default)]
 struct Best {
     found: Vec<Found>,
     /// Enough have been found that are no worse.
     bar: Option<Rank>,
-    total: usize,
 }
 
-fn is_test_or_example(path: &str) -> bool {
-    ["test", "spec.", "example", "bench"].iter().any(|word| path.contains(word))
+#[derive(Default)]
+pub(super) struct Matches {
+    pub(super) best: Vec<SymbolRef>,
+    pub(super) total: usize,
+    /// Whether there are more than `total`.
+    pub(super) is_cut: bool,
 }
 
 impl Asker<'_> {
-    /// The best `most`, and how many there are. Each word of the query must be in the name,
+    /// The best `most`. Each word of the query must be in the name,
     /// whatever the case; what comes before a `.` or `::` must be in the qualified name.
     pub(super) fn search(
         &self,
@@ -44,15 +54,19 @@ impl Asker<'_> {
         kind: Option<Kind>,
         path_contains: Option<&str>,
         most: usize,
-    ) -> (Vec<SymbolRef>, usize) {
+    ) -> Matches {
         let query = query.to_lowercase();
         let parts = segments(&query);
-        let Some((name, qualifiers)) = parts.split_last() else { return (Vec::new(), 0) };
+        let Some((name, qualifiers)) = parts.split_last() else { return Matches::default() };
         let words: Vec<&str> = name.split_whitespace().collect();
         let Some(longest) = words.iter().max_by_key(|word| word.len()) else {
-            return (Vec::new(), 0);
+            return Matches::default();
         };
         let (finder, joined, snake) = (Finder::new(longest), words.concat(), words.join("_"));
+        // A file's first line is empty, so every name follows a line feed.
+        let start = format!("\n{}", words[0]);
+        let start_finder = Finder::new(&start);
+        let (total, most_counted) = (AtomicUsize::new(0), MAX_COUNTED.max(most.saturating_add(1)));
         let fit = |name: &str| {
             let either =
                 |holds: fn(&str, &str) -> bool| holds(name, &joined) || holds(name, &snake);
@@ -75,42 +89,51 @@ impl Asker<'_> {
                 best.found.truncate(most);
             }
         };
-        let scope = &self.inquiry.scope;
+        let (scope, path_contains) = (&self.inquiry.scope, path_contains.map(str::to_lowercase));
         let search_file = |mut best: Best, (id, file): (FileId, &File)| {
-            let names = &*file.summary.names;
-            if finder.find(names.as_bytes()).is_none()
+            if !words.iter().all(|word| file.trigrams.may_hold(word)) {
+                return best;
+            }
+            // Once enough are counted, only those that may be among the best matter.
+            let bar = best.bar.filter(|_| total.load(Relaxed) > most_counted);
+            let only_starts = bar.is_some_and(|bar| bar < BEST_NOT_AT_START);
+            let finder = if only_starts { &start_finder } else { &finder };
+            let mut lines = lines_holding(&file.summary.names, finder).peekable();
+            let is_in_path = |part: &String| scope.show(&file.path).to_lowercase().contains(part);
+            if lines.peek().is_none()
                 || file.language.is_manifest
                 || !scope.holds(&file.path)
-                || path_contains.is_some_and(|part| {
-                    !scope.show(&file.path).to_lowercase().contains(&part.to_lowercase())
-                })
+                || !path_contains.iter().all(is_in_path)
             {
                 return best;
             }
-            let is_lesser = file.is_generated || is_test_or_example(&file.path);
-            for (index, name) in lines_holding(names, &finder) {
+            let (is_lesser, mut count) = (file.is_auxiliary_in(scope), 0);
+            for (index, name) in lines {
                 let own_kind = file.summary.kinds[index as usize];
+                let is_minor = !(own_kind.is_type() || own_kind.is_callable())
+                    || own_kind == Kind::Constructor;
+                let fit = fit(name);
+                let rank = (fit != Fit::Whole, is_lesser, fit, is_minor, name.len() as u32);
                 let is_qualified_so = || {
                     let qualified =
                         format!("{}.{}", file.path, self.project.facts(id).qualified_name(index))
                             .to_lowercase();
-                    qualifiers.iter().all(|part| {
-                        qualified[..qualified.len().saturating_sub(name.len())].contains(part)
-                    })
+                    let before = qualified.strip_suffix(name).unwrap_or(&qualified);
+                    qualifiers.iter().all(|part| before.contains(part))
                 };
-                if (words.len() == 1 || words.iter().all(|word| name.contains(word)))
+                if bar.is_none_or(|bar| rank <= bar)
+                    && (words.len() == 1 || words.iter().all(|word| name.contains(word)))
                     && kind.is_none_or(|kind| kind == own_kind)
                     && (qualifiers.is_empty() || is_qualified_so())
                 {
-                    let is_minor = !(own_kind.is_type() || own_kind.is_callable())
-                        || own_kind == Kind::Constructor;
-                    let fit = fit(name);
-                    let rank = (fit != Fit::Whole, is_lesser, fit, is_minor, name.len() as u32);
-                    best.total += 1;
+                    count += 1;
                     if best.bar.is_none_or(|bar| rank <= bar) {
                         best.found.push((rank, SymbolRef { file: id, index }));
                     }
                 }
+            }
+            if bar.is_none() {
+                total.fetch_add(count, Relaxed);
             }
             if best.found.len() / 2 > most.max(256) {
                 keep_best(&mut best);
@@ -120,25 +143,26 @@ impl Asker<'_> {
         let parts = self.project.par_files().fold(Best::default, search_file);
         let mut best = parts.reduce(Best::default, |mut one, other| {
             one.found.extend(other.found);
-            one.total += other.total;
             keep_best(&mut one);
             one
         });
         best.found.sort_unstable_by(order);
-        (best.found.into_iter().map(|(_, symbol)| symbol).collect(), best.total)
+        let (best, total) =
+            (best.found.into_iter().map(|(_, it)| it).collect(), total.into_inner());
+        Matches { best, total: total.min(most_counted), is_cut: total > most_counted }
     }
 }
 
-/// With the number of each. Every line of `text` is ended.
+/// Those in which a match ends, with the number of each. Every line of `text` is ended.
 fn lines_holding<'a>(text: &'a str, finder: &Finder) -> impl Iterator<Item = (u32, &'a str)> {
-    let (mut rest, mut next_line) = (text, 0);
+    let (mut rest, mut number) = (text, 0);
     std::iter::from_fn(move || {
-        let (bytes, at) = (rest.as_bytes(), finder.find(rest.as_bytes())?);
+        let (bytes, at) = (rest.as_bytes(), finder.find(rest.as_bytes())? + finder.needle().len());
         let start = memrchr(b'\n', &bytes[..at]).map_or(0, |end| end + 1);
         let end = at + memchr(b'\n', &bytes[at..])?;
-        let found =
-            (next_line + memchr_iter(b'\n', &bytes[..start]).count() as u32, &rest[start..end]);
-        (rest, next_line) = (&rest[end + 1..], found.0 + 1);
-        Some(found)
+        number += memchr_iter(b'\n', &bytes[..start]).count() as u32;
+        let line = &rest[start..end];
+        rest = &rest[end..];
+        Some((number, line))
     })
 }

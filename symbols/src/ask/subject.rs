@@ -1,11 +1,14 @@
 //! Which symbols a client means by a name, a qualified name, `path:line`, a path or an id.
 
+use itertools::Itertools;
+
 use super::Asker;
 use super::symbol::mark;
 use crate::facts::{Definition, FileFacts, key};
 use crate::kinds::Kind;
 use crate::project::{FileId, SymbolRef};
 use crate::report::Refusal;
+use crate::resolve::Resolver;
 
 const SUGGESTIONS: usize = 5;
 
@@ -39,7 +42,10 @@ impl Asker<'_> {
     /// In the order of their places, and never none.
     pub(super) fn subjects(&self, text: &str) -> Result<Vec<SymbolRef>, Refusal> {
         let text = text.trim();
-        let mut found = self.in_files(text).unwrap_or_else(|| self.named(text));
+        let mut found = self.declared(text);
+        if found.is_empty() {
+            found = self.inherited(text).unwrap_or_default();
+        }
         // A prototype, a type's constructor or an `impl` block is meant only if nothing else is.
         let is_stand_in = |symbol: &SymbolRef| {
             let definition = &self.project.facts(symbol.file).definitions[symbol.index as usize];
@@ -58,8 +64,24 @@ impl Asker<'_> {
             return Ok(found);
         }
         let last = segments(text.split('~').next().unwrap_or(text)).last().copied().unwrap_or(text);
-        let (close, _) = self.search(last, None, None, SUGGESTIONS);
-        Err(Refusal::NoSuchSymbol(close.into_iter().map(|symbol| self.symbol(symbol)).collect()))
+        let close = self.search(last, None, None, SUGGESTIONS).best;
+        let close = close.into_iter().map(|symbol| self.symbol(symbol)).collect();
+        Err(Refusal::NoSuchSymbol { name: text.into(), close })
+    }
+
+    fn declared(&self, text: &str) -> Vec<SymbolRef> {
+        self.in_files(text).unwrap_or_else(|| self.named(text))
+    }
+
+    /// For `Type.member`, where a base of the type declares it.
+    fn inherited(&self, text: &str) -> Option<Vec<SymbolRef>> {
+        let member = *segments(text).last()?;
+        let holder = text[..text.rfind(member)?].trim_end_matches(['.', ':', '#', '-', '>']);
+        let types =
+            self.declared(holder).into_iter().filter(|it| self.graph.kind_of(*it).is_type());
+        let mut resolver = Resolver::new(self.project);
+        let members = types.flat_map(|it| resolver.members_named(it, member));
+        Some(members.filter(|it| self.graph.shows(it.file)).unique().collect())
     }
 
     /// `None` if the text does not begin with a file's path.

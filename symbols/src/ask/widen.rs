@@ -8,7 +8,8 @@ use petgraph::visit::EdgeRef;
 use rayon::prelude::*;
 
 use super::symbol::shown;
-use crate::graph::{Graph, WholeGraph, is_auxiliary_file, is_test_module};
+use crate::auxiliary::is_test_module;
+use crate::graph::{Graph, Reach, WholeGraph};
 use crate::kinds::{EdgeKind, How, Kind};
 use crate::project::SymbolRef;
 use crate::report::{Direction, Symbol};
@@ -182,9 +183,12 @@ impl Widener<'_> {
         if graph.cancel.is_cancelled() {
             return Vec::new();
         }
-        let out =
-            graph.outgoing(&[from], &EdgeKind::ALL).into_iter().filter(|it| it.source == from);
-        let into = graph.incoming_nearby(&[from], &EdgeKind::ALL, WALKED_FILES).into_iter();
+        let out = graph
+            .outgoing(&[from], &EdgeKind::ALL, Reach::Own)
+            .into_iter()
+            .filter(|it| it.source == from);
+        let into =
+            graph.inbound(&[from], &EdgeKind::ALL).nearest(from.file, WALKED_FILES).into_iter();
         out.chain(into.filter(|it| it.target == from))
             .filter(|link| link.how != How::Ambiguous && link.source != link.target)
             .map(|link| match link.source == from {
@@ -204,7 +208,7 @@ impl Widener<'_> {
             None => {
                 let facts = project.facts(symbol.file);
                 let mut around = facts.enclosing(symbol.index);
-                is_auxiliary_file(project.file(symbol.file), self.graph.scope)
+                project.file(symbol.file).is_auxiliary_in(self.graph.scope)
                     || around.any(|it| is_test_module(facts.definition(it).kind, facts.name(it)))
             }
         };

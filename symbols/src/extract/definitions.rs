@@ -172,11 +172,13 @@ impl Walk<'_, '_> {
         let body = self.part(found, Part::Body);
         let body = body.or_else(|| tree.child_in(found.node, self.rules.body_field));
         let end = body.map_or(tree.node(found.node).end, |body| tree.node(body).start);
-        let text =
-            tree.written.get(tree.node(first).start as usize..end as usize).unwrap_or_default();
-        let text = &text[..text.floor_char_boundary(4 * MAX_SIGNATURE_BYTES)];
-        let mut line = String::with_capacity(text.len());
-        for word in text.split_whitespace() {
+        let code = tree.code_in(tree.node(first).start as usize..end as usize);
+        let code = code.map(|text| &text[..text.floor_char_boundary(4 * MAX_SIGNATURE_BYTES)]);
+        let mut line = String::with_capacity(MAX_SIGNATURE_BYTES);
+        for word in code.flat_map(str::split_whitespace) {
+            if line.len() > MAX_SIGNATURE_BYTES {
+                break;
+            }
             line.push_str(word);
             line.push(' ');
         }

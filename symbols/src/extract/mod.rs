@@ -16,9 +16,9 @@ use std::time::{Duration, Instant};
 
 use tree_sitter::{ParseOptions, ParseState, Parser};
 
-use crate::facts::{Definition, FileFacts};
+use crate::facts::{Definition, Expr, FileFacts, Flags, Import};
 use crate::kinds::Kind;
-use crate::language::{Language, Reader};
+use crate::language::{ALIASES, Language, Reader};
 use pool::Pool;
 use tree::Tree;
 use walk::Walk;
@@ -66,14 +66,25 @@ impl Extractor {
     }
 }
 
-/// Its one definition is a module with the package's name.
+/// Its one definition is a module with the package's name, and its aliases are imports.
 fn manifest(language: &Language, text: &str) -> FileFacts {
+    let (name, aliases) = match language.reader {
+        Reader::Manifest(package_name) => (package_name(text), Vec::new()),
+        Reader::Aliases(aliases) => {
+            let aliases = aliases(text);
+            ((!aliases.is_empty()).then(|| ALIASES.into()), aliases)
+        }
+        Reader::Grammar(..) => unreachable!("it is parsed"),
+    };
     let mut pool = Pool::new();
-    if let Reader::Manifest(package_name) = language.reader
-        && let Some(name) = package_name(text)
-    {
+    if let Some(name) = name {
         let name = pool.owned_text(&name);
         pool.facts.definitions.push(Definition::new(name, Kind::Module));
+    }
+    for (alias, module) in aliases {
+        let (alias, module) = (pool.owned_text(&alias), pool.owned_text(&module));
+        let target = pool.add(Expr::Module(module));
+        pool.facts.imports.push(Import { alias, target, scope: 0, flags: Flags::default() });
     }
     pool.finish()
 }

@@ -1,5 +1,7 @@
 //! A syntax tree in one array, where a parent or a sibling costs an index and not a search.
 
+use std::ops::Range;
+
 /// The walk recurses this far, and what is deeper is left out.
 const MAX_DEPTH: usize = 400;
 
@@ -23,6 +25,7 @@ pub(super) struct Tree<'s> {
     /// The source before any rewriting, for lines and signatures.
     pub(super) written: &'s str,
     pub(super) nodes: Vec<Node>,
+    comments: Vec<Range<usize>>,
     line_ends: Vec<u32>,
     is_ascii: bool,
     is_too_deep: bool,
@@ -38,7 +41,7 @@ impl<'s> Tree<'s> {
         let mut nodes: Vec<Node> = Vec::with_capacity(parsed.root_node().descendant_count());
         let (mut cursor, mut open) = (parsed.walk(), Vec::<NodeId>::new());
         let (has_error, mut first_error) = (parsed.root_node().has_error(), None);
-        let mut is_too_deep = false;
+        let (mut comments, mut is_too_deep) = (Vec::new(), false);
         'nodes: loop {
             let (node, id) = (cursor.node(), nodes.len() as NodeId);
             let is_error = has_error && (node.is_error() || node.is_missing());
@@ -61,6 +64,8 @@ impl<'s> Tree<'s> {
                     open.push(id);
                     continue;
                 }
+            } else {
+                comments.push(node.byte_range());
             }
             while !cursor.goto_next_sibling() {
                 let Some(parent) = open.pop() else { break 'nodes };
@@ -71,7 +76,7 @@ impl<'s> Tree<'s> {
         let line_ends =
             memchr::memchr_iter(b'\n', written.as_bytes()).map(|at| at as u32).collect();
         let is_ascii = written.is_ascii();
-        Tree { source, written, nodes, line_ends, is_ascii, is_too_deep, first_error }
+        Tree { source, written, nodes, comments, line_ends, is_ascii, is_too_deep, first_error }
     }
 
     pub(super) fn problem(&self) -> Option<String> {
@@ -88,6 +93,16 @@ impl<'s> Tree<'s> {
     pub(super) fn text(&self, id: NodeId) -> &'s str {
         let Node { start, end, .. } = *self.node(id);
         self.source.get(start as usize..end as usize).unwrap_or_default()
+    }
+
+    /// What is written in a range, between its comments.
+    pub(super) fn code_in(&self, range: Range<usize>) -> impl Iterator<Item = &'s str> {
+        let first = self.comments.partition_point(|it| it.start < range.start);
+        let comments = self.comments[first..].iter().take_while(move |it| it.start < range.end);
+        let mut start = range.start;
+        comments.cloned().chain(std::iter::once(range.end..range.end)).filter_map(move |comment| {
+            self.written.get(std::mem::replace(&mut start, comment.end)..comment.start)
+        })
     }
 
     pub(super) fn children(&self, id: NodeId) -> impl Iterator<Item = NodeId> {

@@ -1,22 +1,19 @@
 //! Finds the edges into and out of symbols, by resolving the sites that could make one.
 
-mod auxiliary;
 mod cache;
 mod cluster;
+mod inbound;
 mod naming;
 mod rank;
 mod whole;
 mod witness;
-mod words;
 
-use std::cmp::Reverse;
 use std::collections::BTreeMap;
 use std::path::Path;
 
 use rayon::prelude::*;
 use tgrepd_engine::Cancel;
 
-pub(crate) use self::auxiliary::{is_auxiliary_file, is_test_module};
 pub(crate) use self::cache::GraphCache;
 pub(crate) use self::cluster::Clustering;
 pub(crate) use self::whole::{Source, WholeGraph};
@@ -24,14 +21,21 @@ use self::witness::Listing;
 pub(crate) use self::witness::Witness;
 use crate::facts::Site;
 use crate::kinds::{EdgeKind, How, Kind};
-use crate::language::paths::file_name;
-use crate::project::{File, FileId, Project, SymbolRef};
+use crate::project::{FileId, Project, SymbolRef};
 use crate::report::Scope;
 use crate::resolve::{Resolution, Resolver};
-use crate::summary::Mention;
 
 /// Each has a resolver of its own, which bounds what that remembers.
 const FILES_PER_JOB: usize = 48;
+const MAX_SAMPLE: usize = 3000;
+
+/// Whose sites count as a symbol's.
+#[derive(Clone, Copy)]
+pub(crate) enum Reach {
+    Own,
+    /// Those of all that is declared in it too, such as a type's methods.
+    Within,
+}
 
 #[derive(Clone)]
 pub(crate) struct Link {
@@ -75,96 +79,26 @@ impl Graph<'_> {
         self.scope.holds(&self.project.file(file).path)
     }
 
-    /// Edges into any of `symbols`. Those into a type include the calls of its constructors.
-    pub(crate) fn incoming(&self, symbols: &[SymbolRef], kinds: &[EdgeKind]) -> Vec<Link> {
-        self.incoming_nearby(symbols, kinds, usize::MAX)
-    }
-
-    /// The same, from at most so many files: those whose paths are most like the first symbol's.
-    pub(crate) fn incoming_nearby(
+    /// Edges out of any of `symbols`.
+    pub(crate) fn outgoing(
         &self,
         symbols: &[SymbolRef],
         kinds: &[EdgeKind],
-        most_files: usize,
+        reach: Reach,
     ) -> Vec<Link> {
-        let (mut resolver, mut targets, mut links) =
-            (Resolver::new(self.project), symbols.to_vec(), Vec::new());
-        for &symbol in symbols {
-            if self.kind_of(symbol).is_type() {
-                let members = resolver.members(symbol).into_iter();
-                targets.extend(members.filter(|member| self.kind_of(*member) == Kind::Constructor));
-            }
-            if kinds.contains(&EdgeKind::Contains) {
-                links.extend(
-                    resolver.container(symbol).map(|container| self.containing(container, symbol)),
-                );
-            }
-            links.extend(
-                self.implicit(&mut resolver, symbol, kinds).filter(|link| link.target == symbol),
-            );
-        }
-        targets.sort_unstable();
-        let mut names: Vec<String> =
-            targets.iter().flat_map(|target| resolver.spellings(*target)).collect();
-        names.sort_unstable();
-        names.dedup();
-        let mentions: Vec<Mention> = if kinds == [EdgeKind::Imports] {
-            let whole_files =
-                targets.iter().filter(|it| it.index == 0).map(|it| self.project.file(it.file));
-            let modules = whole_files.map(|file| match file.language.semantics.has_prototypes {
-                true => file_name(&file.path),
-                false => "",
-            });
-            let named = names.iter().map(String::as_str).filter(|name| !name.is_empty());
-            named.chain(modules).map(Mention::of_import).collect()
-        } else {
-            names.iter().map(|name| Mention::of(name)).collect()
-        };
-        let may_mention =
-            |(_, file): &(FileId, &File)| mentions.iter().any(|it| file.summary.may_mention(*it));
-        let files = self.project.par_files().filter(may_mention);
-        let mut files: Vec<FileId> = files.map(|(id, _)| id).filter(|id| self.shows(*id)).collect();
-        if files.len() > most_files {
-            let home = self.project.file(symbols[0].file).path.bytes();
-            files.sort_by_cached_key(|file| {
-                let path = &*self.project.file(*file).path;
-                (Reverse(home.clone().zip(path.bytes()).take_while(|(a, b)| a == b).count()), path)
-            });
-            files.truncate(most_files);
-        }
-        let listing = self.listing(&mut resolver, &targets, &files);
-        files.extend(listing.files());
-        files.sort_unstable();
-        files.dedup();
-        let is_wanted =
-            &|_: &Site, name: &str| names.binary_search_by(|it| it.as_str().cmp(name)).is_ok();
-        links.extend(
-            self.resolve_in(&files, &Sought { kinds, is_wanted, into: Some((&targets, &listing)) }),
-        );
-        self.add_siteless(&mut links, &listing, &targets);
-        links.retain(|link| kinds.contains(&link.kind));
-        self.visible(links)
-    }
-
-    /// Edges out of any of `symbols`. Those of a type include its members', as a file's do.
-    pub(crate) fn outgoing(&self, symbols: &[SymbolRef], kinds: &[EdgeKind]) -> Vec<Link> {
         let (mut resolver, mut links) = (Resolver::new(self.project), Vec::new());
         for &symbol in symbols {
             let facts = self.project.facts(symbol.file);
-            // A nested function is reached through the one that holds it.
-            let is_inside = |mut from: u32| loop {
-                match from {
-                    _ if from == symbol.index => break true,
-                    0 => break false,
-                    _ => from = facts.definitions[from as usize].parent,
-                }
+            let is_inside = |from: u32| match reach {
+                Reach::Own => from == symbol.index,
+                Reach::Within => facts.enclosing(from).any(|it| it == symbol.index),
             };
             let sought = Sought { kinds, is_wanted: &|site, _| is_inside(site.from), into: None };
             links.extend(self.links_in(&mut resolver, symbol.file, &sought));
             if kinds.contains(&EdgeKind::Contains) {
                 links.extend(
                     resolver
-                        .members(symbol)
+                        .members(symbol, |_| true)
                         .into_iter()
                         .map(|member| self.containing(symbol, member)),
                 );
@@ -178,16 +112,21 @@ impl Graph<'_> {
         self.visible(links)
     }
 
-    /// Every edge from these files, but for containment.
-    pub(crate) fn leaving_files<T: Send>(
+    /// A digest of each part of the sure edges from these files, but for containment. Of many files
+    /// only a sample is read, and the number says for how many each of those stands.
+    pub(crate) fn sample_edges<T: Send>(
         &self,
         files: &[FileId],
         digest: impl Fn(Vec<Link>) -> T + Sync,
-    ) -> Vec<T> {
+    ) -> (Vec<T>, usize) {
+        let stride = files.len().div_ceil(MAX_SAMPLE).max(1);
+        let sample: Vec<FileId> = files.iter().copied().step_by(stride).collect();
         let job = |files: &[FileId]| {
-            digest(self.visible(self.resolve_in(files, &Sought::any_of(&EdgeKind::ALL))))
+            let mut links = self.resolve_in(files, &Sought::any_of(&EdgeKind::ALL));
+            links.retain(|link| link.how != How::Ambiguous);
+            digest(self.visible(links))
         };
-        files.par_chunks(FILES_PER_JOB).map(job).collect()
+        (sample.par_chunks(FILES_PER_JOB).map(job).collect(), stride)
     }
 
     /// The edges whose sites are in these files, and those that their declarations imply.

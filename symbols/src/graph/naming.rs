@@ -8,10 +8,10 @@ use petgraph::graph::NodeIndex;
 use petgraph::visit::EdgeRef;
 use rustc_hash::FxHashMap;
 
-use super::auxiliary::is_auxiliary;
 use super::whole::WholeGraph;
-use super::words::words;
+use crate::auxiliary::Auxiliary;
 use crate::kinds::{EdgeKind, Kind};
+use crate::words::words_of;
 
 const TOP_FILES: usize = 3;
 const TOP_SYMBOLS: usize = 5;
@@ -160,6 +160,9 @@ impl<'a> Namer<'a> {
         };
         let place =
             common.and_then(ending).or_else(|| ending(main)).unwrap_or_else(|| main.join("/"));
+        // A part may be a folder, or a file without its extension.
+        let is_auxiliary =
+            |part: &str| Auxiliary::of(part).or(Auxiliary::of(&format!("{part}/"))).is_some();
         if !is_aside || is_auxiliary(&place) {
             return place;
         }
@@ -207,7 +210,7 @@ impl<'a> Namer<'a> {
             .map(|node| &self.whole.graph[node])
             .filter(|node| !matches!(node.kind, Kind::Impl | Kind::Module));
         for word in nodes
-            .flat_map(|node| words(&node.name))
+            .flat_map(|node| words_of(&node.name))
             .filter(|word| (3..=MAX_PART_CHARS).contains(&word.len()))
         {
             let word = word.to_lowercase();

@@ -9,10 +9,10 @@ use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 use tgrepd_engine::Cancel;
 
-use super::auxiliary::{is_auxiliary_file, is_test_module};
 use super::cache::BuiltOnce;
 use super::cluster::Clustering;
 use super::{FILES_PER_JOB, Graph};
+use crate::auxiliary::is_test_module;
 use crate::kinds::{EdgeKind, How, Kind};
 use crate::project::{FileId, Project, SymbolRef};
 use crate::report::Scope;
@@ -127,7 +127,7 @@ impl WholeGraph {
         let (mut files, mut graph) = (Vec::new(), DiGraph::new());
         for (number, id) in (0..).zip(source.files(&project)) {
             let file = project.file(id);
-            let is_auxiliary = is_auxiliary_file(file, source.scope);
+            let is_auxiliary = file.is_auxiliary_in(source.scope);
             files.push(GraphFile {
                 path: Arc::clone(&file.path),
                 first_node: graph.node_count() as u32,

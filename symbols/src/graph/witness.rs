@@ -239,10 +239,11 @@ impl<'a> Graph<'a> {
         &self,
         links: &mut Vec<Link>,
         listing: &Listing,
+        files: &[FileId],
         targets: &[SymbolRef],
     ) {
         let Some(witness) = &self.witness else { return };
-        for (&file, locations) in &listing.by_file {
+        for (&file, locations) in files.iter().filter_map(|it| listing.by_file.get_key_value(it)) {
             let (facts, path) = (self.project.facts(file), &self.project.file(file).path);
             let is_on_listed_line = |site: &&Site| {
                 locations.binary_search_by_key(&(site.line - 1), |it| it.start.line).is_ok()

@@ -1,7 +1,7 @@
 //! JavaScript and TypeScript. The TSX grammar reads JavaScript too, so all share their queries.
 
-use super::paths::{first_file, folder, folders, join, package};
-use super::{Gives, Language, Place, Reader, Semantics, Words};
+use super::paths::{first_file, first_word, folder, folders, join, package};
+use super::{Gives, Language, Place, Reader, Semantics, Words, tsconfig};
 use crate::project::{FileId, Project};
 
 const QUERY: &str = include_str!("../../queries/typescript.scm");
@@ -46,6 +46,9 @@ pub(super) static MANIFEST: Language = Language::new(
     &SEMANTICS,
 );
 
+pub(super) static CONFIGURATION: Language =
+    Language::new("tsconfig.json", tsconfig::FILES, Reader::Aliases(tsconfig::aliases), &SEMANTICS);
+
 static SEMANTICS: Semantics = Semantics {
     is_dynamic: true,
     has_explicit_exports: true,
@@ -68,12 +71,19 @@ static SEMANTICS: Semantics = Semantics {
          off pipe destroy send",
     ),
     locate,
+    imported_as,
     ..Semantics::PLAIN
 };
 
 fn package_name(text: &str) -> Option<String> {
     let manifest: serde_json::Value = serde_json::from_str(text).ok()?;
     Some(manifest.get("name")?.as_str()?.into())
+}
+
+/// A folder's front file goes by many names, and so may one that an alias leads to.
+fn imported_as<'p>(project: &Project, path: &'p str) -> &'p str {
+    let word = first_word(path);
+    if word == "index" || tsconfig::may_rename(project, word) { "" } else { word }
 }
 
 fn locate(project: &Project, from: FileId, module: &str) -> Option<Place> {
@@ -88,6 +98,9 @@ fn locate(project: &Project, from: FileId, module: &str) -> Option<Place> {
     };
     if module.starts_with('.') {
         return file_in(folder(path), module);
+    }
+    if let Some(file) = tsconfig::locate(project, path, module, file_in) {
+        return Some(file);
     }
     if let Some(rest) = module.strip_prefix("@/").or_else(|| module.strip_prefix("~/")) {
         return folders(path).find_map(|folder| source_in(folder, rest));

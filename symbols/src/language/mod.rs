@@ -14,6 +14,7 @@ pub(crate) mod query;
 pub(crate) mod roles;
 mod ruby;
 mod rust;
+mod tsconfig;
 
 use std::sync::OnceLock;
 
@@ -29,6 +30,7 @@ static LANGUAGES: &[&Language] = &[
     &go::GO,
     &go::MANIFEST,
     &java::JAVA,
+    &javascript::CONFIGURATION,
     &javascript::JAVASCRIPT,
     &javascript::MANIFEST,
     &javascript::TSX,
@@ -40,6 +42,9 @@ static LANGUAGES: &[&Language] = &[
     &rust::MANIFEST,
     &rust::RUST,
 ];
+
+/// The name that a file of aliases declares, so that all such can be found.
+pub(crate) const ALIASES: &str = "<aliases>";
 
 /// Whether a line looks like a comment or an attribute, in any of the languages.
 pub fn is_comment(line: &str) -> bool {
@@ -84,6 +89,8 @@ pub(crate) enum Reader {
     Grammar(fn() -> tree_sitter::Language, &'static [&'static str]),
     /// Finds the name of the package.
     Manifest(fn(&str) -> Option<String>),
+    /// Finds other names for modules, each with what it stands for.
+    Aliases(fn(&str) -> Vec<(String, String)>),
 }
 
 /// Which other files' declarations a file sees without importing them.
@@ -143,6 +150,8 @@ pub(crate) struct Semantics {
     pub(crate) assignment_declares: bool,
     /// Naming a method calls it.
     pub(crate) calls_without_parentheses: bool,
+    /// An import may name a declaration, and not only a module.
+    pub(crate) imports_names: bool,
     /// A wildcard passes on only what is `@exported`.
     pub(crate) has_explicit_exports: bool,
     /// A type implements each interface whose methods it has.
@@ -180,6 +189,9 @@ pub(crate) struct Semantics {
     pub(crate) common_methods: Words,
     /// Finds a module as a file's import spells it.
     pub(crate) locate: fn(&Project, FileId, &str) -> Option<Place>,
+    /// A word between the dots of the last part of any import that locates the file at this path.
+    /// Empty if there is none such.
+    pub(crate) imported_as: for<'p> fn(&Project, &'p str) -> &'p str,
     /// Finds a module within another.
     pub(crate) submodule: fn(&Project, &Place, &str) -> Option<Place>,
     /// The name that importing a module binds, unless the import gives one.
@@ -199,6 +211,7 @@ impl Semantics {
         is_dynamic: false,
         assignment_declares: false,
         calls_without_parentheses: false,
+        imports_names: true,
         has_explicit_exports: false,
         has_implicit_interfaces: false,
         has_macro_namespace: false,
@@ -221,6 +234,7 @@ impl Semantics {
         library: &[],
         common_methods: Words(""),
         locate: |_, _, _| None,
+        imported_as: |_, path| paths::first_word(path),
         submodule: |_, _, _| None,
         module_alias: |_| "",
         rewrite: None,
@@ -243,7 +257,7 @@ impl Language {
         reader: Reader,
         semantics: &'static Semantics,
     ) -> Language {
-        let is_manifest = matches!(reader, Reader::Manifest(_));
+        let is_manifest = !matches!(reader, Reader::Grammar(..));
         Language { name, is_manifest, files, reader, semantics, prepared: OnceLock::new() }
     }
 

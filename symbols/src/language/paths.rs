@@ -7,6 +7,11 @@ pub(crate) fn file_name(path: &str) -> &str {
     &path[folder(path).len()..]
 }
 
+/// `store` for `src/store.d.ts`.
+pub(crate) fn first_word(path: &str) -> &str {
+    file_name(path).split('.').next().unwrap_or_default()
+}
+
 pub(crate) fn folder(path: &str) -> &str {
     &path[..path.rfind('/').map_or(0, |at| at + 1)]
 }
@@ -38,7 +43,10 @@ pub(crate) fn first_file(project: &Project, stem: &str, endings: &[&str]) -> Opt
 
 /// For choosing the path that shares most with `from`, and of those the first.
 pub(crate) fn distance<'p>(from: &str, path: &'p str) -> (std::cmp::Reverse<usize>, &'p str) {
-    let shared = folders(path).find(|folder| from.starts_with(folder)).map_or(0, str::len);
+    let mut shared = 0;
+    for (at, (byte, _)) in path.bytes().zip(from.bytes()).take_while(|(a, b)| a == b).enumerate() {
+        shared = if byte == b'/' { at + 1 } else { shared };
+    }
     (std::cmp::Reverse(shared), path)
 }
 

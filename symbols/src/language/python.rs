@@ -1,6 +1,6 @@
 //! Python.
 
-use super::paths::{first_file, folder, folders, name_in_toml, package};
+use super::paths::{first_file, first_word, folder, folders, name_in_toml, package};
 use super::{Gives, Language, Place, Reader, Semantics, Words};
 use crate::project::{FileId, Project};
 
@@ -54,6 +54,8 @@ static SEMANTICS: Semantics = Semantics {
          result done cancel wait put acquire release",
     ),
     locate,
+    // A package may be no more than the dots of a relative import.
+    imported_as: |_, path| Some(first_word(path)).filter(|it| *it != "__init__").unwrap_or(""),
     submodule,
     module_alias: |module| module,
     ..Semantics::PLAIN

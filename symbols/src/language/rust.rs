@@ -1,8 +1,8 @@
 //! Rust.
 
-use super::paths::{file_name, first_file, folder, name_in_toml, package};
+use super::paths::{file_name, first_file, first_word, folder, name_in_toml, package};
 use super::{Gives, Language, Place, Reader, Semantics, Words};
-use crate::facts::key;
+use crate::facts::namespace_key;
 use crate::kinds::Kind;
 use crate::project::{FileId, Project};
 
@@ -77,6 +77,8 @@ static SEMANTICS: Semantics = Semantics {
          starts_with ends_with trim chars bytes sort truncate send recv load store kind path",
     ),
     locate,
+    // A crate goes by its package's name.
+    imported_as: |_, path| Some(first_word(path)).filter(|it| *it != "lib").unwrap_or(""),
     submodule,
     ..Semantics::PLAIN
 };
@@ -94,24 +96,34 @@ fn locate(project: &Project, from: FileId, name: &str) -> Option<Place> {
 
 /// The file with the `mod` item for this one.
 fn parent(project: &Project, file: FileId) -> Option<FileId> {
+    project.parent(file, || find_parent(project, file))
+}
+
+fn find_parent(project: &Project, file: FileId) -> Option<FileId> {
     let path = &project.file(file).path;
     let stem = path.strip_suffix("/mod.rs").or_else(|| path.strip_suffix(".rs"))?;
-    let name = file_name(stem);
-    let declares = |id: &FileId| {
-        let other = &project.file(*id).path;
-        let is_near = other.ends_with(".rs") && stem.starts_with(folder(other));
-        is_near && *id != file && {
-            let facts = project.facts(*id);
-            facts.named(name).any(|index| {
-                let definition = facts.definition(index);
-                definition.kind == Kind::Module
-                    && definition.is_declaration_only
-                    && submodule(project, &Place::File(*id), &facts.qualified_name(index))
-                        == Some(Place::File(file))
-            })
-        }
-    };
-    project.files_with_key(key(name)).filter(declares).min_by_key(|id| &project.file(*id).path)
+    // That item may be within inline modules, which have folders of their own.
+    let dotted = stem.replace('/', ".");
+    let starts = stem.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
+    let declaring = starts.flat_map(|start| {
+        let qualified = &dotted[start..];
+        project.files_with_key(namespace_key(qualified)).filter(move |id| {
+            let other = &project.file(*id).path;
+            let is_near = other.ends_with(".rs") && stem.starts_with(folder(other));
+            is_near && *id != file && {
+                let facts = project.facts(*id);
+                let is_item = |index| {
+                    let definition = facts.definition(index);
+                    definition.kind == Kind::Module
+                        && definition.is_declaration_only
+                        && facts.qualified_name(index) == qualified
+                };
+                facts.named(file_name(stem)).any(is_item)
+                    && submodule(project, &Place::File(*id), qualified) == Some(Place::File(file))
+            }
+        })
+    });
+    declaring.min_by_key(|id| &project.file(*id).path)
 }
 
 /// A crate's root and a `mod.rs` have their modules beside them, and other files below them.

@@ -1,12 +1,14 @@
 //! Finds a member of a value: in its type, out of line, in bases, or as an extension.
 
-use super::Resolver;
+use itertools::Itertools;
+
 use super::memo::{Name, Task};
 use super::names::children;
 use super::value::{Bindings, Context, Typed, Value, Want};
+use super::{MAX_FILES, Resolver};
 use crate::facts::{Expr, ExprId, Flag, key, member_key};
 use crate::kinds::{How, Kind};
-use crate::project::SymbolRef;
+use crate::project::{FileId, SymbolRef};
 
 const MAX_ANCESTORS: usize = 48;
 
@@ -115,16 +117,13 @@ impl Resolver<'_> {
             }
             let files = this.files_with(&cx, member_key(cx.name(), name));
             let mut outside = this.named_in(&files, name);
-            outside.retain(|it| this.owner_of(*it).typed().is_some_and(|it| it.symbol == holder));
+            outside.retain(|it| this.is_owned_by(*it, holder));
             symbols.extend(outside);
             let inherent: Vec<_> =
                 symbols.iter().copied().filter(|it| !this.is_for_trait(*it)).collect();
             Value::found(if inherent.is_empty() { symbols } else { inherent }, How::Type)
         });
-        match found {
-            Some(Value::Found(found)) => found.symbols.clone(),
-            _ => Vec::new(),
-        }
+        symbols_of(found)
     }
 
     fn is_for_trait(&mut self, member: SymbolRef) -> bool {
@@ -171,13 +170,17 @@ impl Resolver<'_> {
 
     /// The `impl` blocks that are for a type.
     fn blocks(&mut self, cx: &Context) -> Vec<SymbolRef> {
-        let files = self.files_with(cx, member_key(cx.name(), ""));
-        let mut blocks = self.named_in(&files, cx.name());
-        blocks.retain(|it| {
-            self.kind(*it) == Kind::Impl
-                && self.owner_of(*it).typed().is_some_and(|it| it.symbol == cx.symbol(cx.scope))
-        });
-        blocks
+        let holder = cx.symbol(cx.scope);
+        symbols_of(self.once(Task::Blocks(holder), |this| {
+            let files = this.files_with(cx, member_key(cx.name(), ""));
+            let mut blocks = this.named_in(&files, cx.name());
+            blocks.retain(|it| this.kind(*it) == Kind::Impl && this.is_owned_by(*it, holder));
+            Value::found(blocks, How::Type)
+        }))
+    }
+
+    fn is_owned_by(&mut self, member: SymbolRef, holder: SymbolRef) -> bool {
+        self.owner_of(member).typed().is_some_and(|it| it.symbol == holder)
     }
 
     pub(super) fn bases(&mut self, typed: &Typed) -> Vec<Value> {
@@ -284,8 +287,9 @@ impl Resolver<'_> {
     /// For a receiver of unknown type, every member of that name.
     fn guess(&mut self, cx: &Context, name: &str, want: Want) -> Option<Value> {
         self.once(Task::Guess(cx.language.semantics, Name::of(name), want), |this| {
-            let mut files = this.files_with(cx, key(name));
-            files.sort_by_key(|id| &this.project.file(*id).path);
+            let all = this.all_files_with(cx, key(name)).collect_vec();
+            let path = |id: &FileId| &this.project.file(*id).path;
+            let files = all.iter().copied().k_smallest_by_key(MAX_FILES, path).collect_vec();
             let mut symbols = this.named_in(&files, name);
             symbols.retain(|it| {
                 let facts = this.facts(it.file);
@@ -293,11 +297,18 @@ impl Resolver<'_> {
                 definition.owner.is_known() || facts.definition(definition.parent).has_members()
             });
             let symbols = this.best(symbols, want);
-            let is_doubtful = files.len() > super::MAX_FILES
+            let is_doubtful = all.len() > MAX_FILES
                 || cx.language.prepared().common_methods.contains(name)
                 || (want != Want::Callee && symbols.len() > 1);
             let bindings = Bindings { this: Some(Value::Unknown), types: Vec::new() };
             Value::bound(symbols, if is_doubtful { How::Ambiguous } else { How::Name }, bindings)
         })
+    }
+}
+
+pub(super) fn symbols_of(value: Option<Value>) -> Vec<SymbolRef> {
+    match value {
+        Some(Value::Found(found)) => found.symbols.clone(),
+        _ => Vec::new(),
     }
 }

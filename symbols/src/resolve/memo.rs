@@ -7,7 +7,7 @@ use super::Resolver;
 use super::names::Access;
 use super::value::{Module, Value, Want};
 use crate::facts::ExprId;
-use crate::project::SymbolRef;
+use crate::project::{FileId, SymbolRef};
 
 const MAX_DEPTH: usize = 100;
 const STEPS_PER_SITE: u32 = 20_000;
@@ -19,6 +19,9 @@ pub(super) enum Task {
     InModule(Module, Name, Want, Access),
     Declared(SymbolRef, Name),
     Bases(SymbolRef),
+    Blocks(SymbolRef),
+    /// In a file, as it spells a module.
+    Locate(FileId, Name),
     Guess(*const crate::language::Semantics, Name, Want),
 }
 

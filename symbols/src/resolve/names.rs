@@ -1,9 +1,11 @@
 //! Finds a name in the scopes around a place, and in modules.
 
-use super::Resolver;
 use super::memo::{Name, Task};
 use super::value::{Context, Module, Value, Want};
-use crate::facts::{Definition, EXPORTED_WILDCARDS, Flag, Import, key, member_key, namespace_key};
+use super::{MAX_FILES, Resolver};
+use crate::facts::{
+    Definition, EXPORTED_WILDCARDS, Flag, Import, Key, key, member_key, namespace_key,
+};
 use crate::kinds::{How, Kind};
 use crate::language::paths::{distance, folder};
 use crate::language::{Place, Sharing};
@@ -18,7 +20,7 @@ pub(super) enum Access {
     Wildcard,
 }
 
-impl Resolver<'_> {
+impl<'p> Resolver<'p> {
     pub(super) fn lexical(&mut self, cx: &Context, name: &str, want: Want) -> Option<Value> {
         // A method does not see its class's names, but the class's own body does.
         if cx.definition().has_members() && cx.language.semantics.assignment_declares {
@@ -86,7 +88,7 @@ impl Resolver<'_> {
         if semantics.sharing != Sharing::Namespace {
             return None;
         }
-        let files = self.files_with(cx, member_key(EXPORTED_WILDCARDS, ""));
+        let files = self.every_file_with(cx, member_key(EXPORTED_WILDCARDS, ""));
         files.into_iter().find_map(|file| {
             let other = self.context(SymbolRef { file, index: 0 });
             self.in_wildcards(&other, name, want, Access::Outside)
@@ -94,8 +96,10 @@ impl Resolver<'_> {
     }
 
     pub(super) fn locate(&mut self, cx: &Context, module: &str) -> Option<Value> {
-        let place = (cx.language.semantics.locate)(self.project, cx.file, module)?;
-        Some(Value::Module(place.into()))
+        self.once(Task::Locate(cx.file, Name::of(module)), |this| {
+            let place = (cx.language.semantics.locate)(this.project, cx.file, module)?;
+            Some(Value::Module(place.into()))
+        })
     }
 
     fn parent_module(&mut self, cx: &Context) -> Option<Value> {
@@ -225,7 +229,12 @@ impl Resolver<'_> {
                 })
             }
             Module::Folder(path) if cx.language.semantics.sharing == Sharing::Folder => {
-                let files = self.files_where(cx, key(name), |other| folder(other) == &**path);
+                let is_in_it = |id: &FileId| {
+                    let rest = self.project.file(*id).path.strip_prefix(&**path);
+                    rest.is_some_and(|name| !name.contains('/'))
+                };
+                let files = self.all_files_with(cx, key(name)).filter(is_in_it);
+                let files = self.nearest(cx, files, MAX_FILES);
                 self.shared(cx, files, "", name, want)
             }
             Module::Folder(path) => submodule(self, Place::Folder(path.to_string())),
@@ -251,7 +260,7 @@ impl Resolver<'_> {
         want: Want,
     ) -> Option<Value> {
         let mut symbols = Vec::new();
-        for file in files.into_iter().take(super::MAX_FILES) {
+        for file in files {
             let facts = self.facts(file);
             symbols.extend(facts.named(name).map(|index| SymbolRef { file, index }).filter(|it| {
                 let (index, it) = (it.index, facts.definition(it.index));
@@ -329,26 +338,48 @@ impl Resolver<'_> {
         Value::found(macros, if is_here { How::Scope } else { How::Name })
     }
 
-    /// In this language, the nearest first.
-    pub(super) fn files_with(&self, cx: &Context, key: u32) -> Vec<FileId> {
-        self.files_where(cx, key, |_| true)
+    /// In this language, in no order that a result may depend on.
+    pub(super) fn all_files_with(
+        &self,
+        cx: &Context,
+        key: Key,
+    ) -> impl Iterator<Item = FileId> + use<'p> {
+        let (project, language) = (self.project, cx.language);
+        project
+            .files_with_key(key)
+            .filter(move |id| project.file(*id).language.is_akin_to(language))
     }
 
-    fn files_where(&self, cx: &Context, key: u32, is_wanted: impl Fn(&str) -> bool) -> Vec<FileId> {
-        let files = self.project.files_with_key(key).filter(|id| {
-            let file = self.project.file(*id);
-            file.language.is_akin_to(cx.language) && is_wanted(&file.path)
-        });
-        let (mut files, from): (Vec<_>, _) = (files.collect(), &self.project.file(cx.file).path);
-        files.sort_by_cached_key(|id| {
-            (*id != cx.file, distance(from, &self.project.file(*id).path))
-        });
-        files
+    /// As many of those as are read, the nearest first.
+    pub(super) fn files_with(&self, cx: &Context, key: Key) -> Vec<FileId> {
+        self.nearest(cx, self.all_files_with(cx, key), MAX_FILES)
+    }
+
+    fn nearest(
+        &self,
+        cx: &Context,
+        files: impl Iterator<Item = FileId>,
+        most: usize,
+    ) -> Vec<FileId> {
+        let from = &self.project.file(cx.file).path;
+        let rank = |id| (id != cx.file, distance(from, &self.project.file(id).path), id);
+        let mut ranked: Vec<_> = files.map(rank).collect();
+        if most < ranked.len() {
+            ranked.select_nth_unstable(most);
+            ranked.truncate(most);
+        }
+        ranked.sort_unstable();
+        ranked.into_iter().map(|(_, _, id)| id).collect()
+    }
+
+    /// The nearest first.
+    pub(super) fn every_file_with(&self, cx: &Context, key: Key) -> Vec<FileId> {
+        self.nearest(cx, self.all_files_with(cx, key), usize::MAX)
     }
 
     pub(super) fn named_in(&mut self, files: &[FileId], name: &str) -> Vec<SymbolRef> {
         let mut symbols = Vec::new();
-        for &file in files.iter().take(super::MAX_FILES) {
+        for &file in files {
             symbols.extend(self.facts(file).named(name).map(|index| SymbolRef { file, index }));
         }
         symbols

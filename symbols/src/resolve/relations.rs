@@ -3,6 +3,7 @@
 use itertools::Itertools;
 
 use super::Resolver;
+use super::members::symbols_of;
 use super::value::{Context, Value, Want};
 use crate::facts::{alias_key, key, member_key};
 use crate::kinds::Kind;
@@ -12,7 +13,8 @@ const MAX_SPELLINGS: usize = 64;
 
 impl Resolver<'_> {
     /// Every `Site::name` that may lead to the symbol: its own, its aliases, a constructor's type.
-    pub(crate) fn spellings(&mut self, symbol: SymbolRef) -> Vec<String> {
+    /// An import never leads there by way of another type.
+    pub(crate) fn spellings(&mut self, symbol: SymbolRef, only_imports: bool) -> Vec<String> {
         let cx = self.context(symbol);
         let mut names = vec![cx.name().to_owned()];
         let mut named = symbol;
@@ -30,9 +32,9 @@ impl Resolver<'_> {
                     .map(String::from),
             );
         }
-        let mut next = 0;
+        let (mut next, with_types) = (0, !only_imports && self.kind(named).is_type());
         while next < names.len().min(MAX_SPELLINGS) {
-            let aliases = self.aliases(&cx, &names[next], named);
+            let aliases = self.aliases(&cx, &names[next], named, with_types);
             names = names.into_iter().chain(aliases).unique().collect();
             next += 1;
         }
@@ -40,9 +42,18 @@ impl Resolver<'_> {
     }
 
     /// The other names under which files import `name`, or declare a type that is or extends it.
-    fn aliases(&mut self, cx: &Context, name: &str, symbol: SymbolRef) -> Vec<String> {
+    fn aliases(
+        &mut self,
+        cx: &Context,
+        name: &str,
+        symbol: SymbolRef,
+        with_types: bool,
+    ) -> Vec<String> {
         let mut aliases = Vec::new();
-        for file in self.files_with(cx, alias_key(name)) {
+        // A file has no name, and shares that with every other module and unnamed type.
+        let files =
+            if name.is_empty() { Vec::new() } else { self.every_file_with(cx, alias_key(name)) };
+        for file in files {
             let cx = self.context(SymbolRef { file, index: 0 });
             let is_of_it = |id| cx.facts.text(cx.facts.last_name(id)) == name;
             for import in cx.facts.imports.iter().filter(|it| is_of_it(it.target)) {
@@ -53,13 +64,24 @@ impl Resolver<'_> {
                         Value::Found(found) if found.symbols.contains(&symbol));
                 aliases.extend(leads_there.then(|| cx.facts.text(import.alias).to_owned()));
             }
-            if self.kind(symbol).is_type() {
-                let types =
-                    cx.facts.definitions.iter().filter(|it| cx.facts.stands_for(it).any(is_of_it));
-                aliases.extend(types.map(|it| cx.facts.text(it.name).to_owned()));
+            for (index, it) in (0..).zip(&cx.facts.definitions).filter(|_| with_types) {
+                if cx.facts.stands_for(it).any(is_of_it)
+                    && (it.kind != Kind::Type || self.may_be_alias(&cx.within(index), symbol))
+                {
+                    aliases.push(cx.facts.text(it.name).to_owned());
+                }
             }
         }
         aliases
+    }
+
+    /// Aliases have names such as `Item` and `Error`, so one of a mere namesake brings in many files.
+    fn may_be_alias(&mut self, alias: &Context, of: SymbolRef) -> bool {
+        self.memo.start_anew();
+        let value = self.value(alias, alias.definition().value);
+        let mut types = value.alternatives().iter().filter_map(Value::typed);
+        // A class may derive from it.
+        types.any(|it| self.kind(it.symbol) == Kind::Class || self.parts(of).contains(&it.symbol))
     }
 
     /// The type, module or file that it is a member of, even if it is declared outside that.
@@ -74,14 +96,22 @@ impl Resolver<'_> {
         owner.or((symbol.index != 0).then(|| cx.symbol(cx.definition().parent)))
     }
 
-    /// The reverse of [`Resolver::container`].
-    pub(crate) fn members(&mut self, symbol: SymbolRef) -> Vec<SymbolRef> {
+    /// The reverse of [`Resolver::container`], for the kinds that are wanted.
+    pub(crate) fn members(
+        &mut self,
+        symbol: SymbolRef,
+        is_wanted: fn(Kind) -> bool,
+    ) -> Vec<SymbolRef> {
         let (cx, parts) = (self.context(symbol), self.parts(symbol));
-        let elsewhere = self.files_with(&cx, member_key(cx.name(), ""));
+        let elsewhere = self.every_file_with(&cx, member_key(cx.name(), ""));
         let mut members = Vec::new();
         for file in parts.iter().map(|part| part.file).chain(elsewhere).unique() {
+            if !self.project.file(file).summary.kinds.iter().any(|kind| is_wanted(*kind)) {
+                continue;
+            }
             let facts = self.facts(file);
-            for (index, definition) in (0..).zip(&facts.definitions).skip(1) {
+            let definitions = (0..).zip(&facts.definitions).skip(1);
+            for (index, definition) in definitions.filter(|(_, it)| is_wanted(it.kind)) {
                 let (member, owner) = (SymbolRef { file, index }, facts.owner(index));
                 let may_be = parts.contains(&SymbolRef { file, index: definition.parent })
                     || (owner.is_known() && facts.text(facts.last_name(owner)) == cx.name());
@@ -138,7 +168,7 @@ impl Resolver<'_> {
         let mut others = Vec::new();
         for method in self.methods(symbol) {
             let method = self.context(method);
-            for file in self.files_with(&cx, key(method.name())) {
+            for file in self.every_file_with(&cx, key(method.name())) {
                 let namesakes = self.named_in(&[file], method.name());
                 others.extend(namesakes.into_iter().filter_map(|it| self.container(it)));
             }
@@ -168,12 +198,13 @@ impl Resolver<'_> {
     fn methods(&mut self, symbol: SymbolRef) -> Vec<SymbolRef> {
         self.memo.start_anew();
         let ancestry = self.ancestry(&Value::instance_of(symbol));
-        let mut methods: Vec<_> = ancestry
-            .iter()
-            .filter_map(Value::typed)
-            .flat_map(|it| self.members(it.symbol))
-            .collect();
-        methods.retain(|it| self.kind(*it) == Kind::Method);
-        methods
+        let types = ancestry.iter().filter_map(Value::typed);
+        types.flat_map(|it| self.members(it.symbol, |kind| kind == Kind::Method)).collect()
+    }
+
+    /// The members of that name which a type has, or else inherits.
+    pub(crate) fn members_named(&mut self, holder: SymbolRef, name: &str) -> Vec<SymbolRef> {
+        self.memo.start_anew();
+        symbols_of(self.declared_member(&Value::instance_of(holder), name, Want::Callee))
     }
 }

@@ -3,7 +3,7 @@
 use std::rc::Rc;
 
 use super::Resolver;
-use super::names::{Access, imports};
+use super::names::{Access, children, imports};
 use super::value::{Context, Module, Value, Want};
 use crate::facts::Flag;
 use crate::kinds::How;
@@ -58,6 +58,11 @@ impl Resolver<'_> {
             let found = match source {
                 Value::Module(module) => {
                     self.in_module_by(cx, module, name, want, Access::Wildcard)
+                }
+                // There it is an enum, which gives its variants and none of its methods.
+                other if semantics.module_words.is_some() => {
+                    let holder = self.context(other.typed()?.symbol);
+                    Value::found(children(&holder, name).collect(), How::Import)
                 }
                 other => self.declared_member(other, name, want),
             };

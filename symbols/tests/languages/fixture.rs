@@ -39,13 +39,11 @@ impl Fixture {
 
     /// A manifest is refused, which gives an empty report.
     pub fn ask(&self, question: Question) -> Report {
-        let inquiry = Inquiry {
-            question,
-            scope: Scope::default(),
-            offset: 0,
-            limit: usize::MAX,
-            evidence: None,
-        };
+        self.page(question, 0, usize::MAX)
+    }
+
+    pub fn page(&self, question: Question, offset: usize, limit: usize) -> Report {
+        let inquiry = Inquiry { question, scope: Scope::default(), offset, limit, evidence: None };
         self.analyzer.answer(&inquiry, &Cancel::default()).unwrap_or_default()
     }
 

@@ -9,6 +9,7 @@ mod hostile;
 mod java;
 mod php;
 mod python;
+mod questions;
 mod ruby;
 mod rust;
 mod typescript;

@@ -60,3 +60,20 @@ fn resolves_modules_impls_and_macro_arguments() {
     project.is_used_by("src/store.rs#helper", CALLS, "check, first");
     project.is_used_by("Store.items", &[EdgeKind::References], "Store.len, Store.each, Store.open");
 }
+
+#[test]
+fn a_wildcard_gives_an_enums_variants_and_not_its_methods() {
+    let lib = "mod outer { mod inner; }
+        pub enum Shape { Dot(u8) }
+        impl Shape { pub fn area() {} }
+        pub mod free { pub fn area() {} }
+        pub struct Point {}
+        pub type Spot = Point;";
+    let inner = "use crate::Shape::*;
+        use crate::free::*;
+        fn draw() { Dot(1); area(); crate::Spot {}; }";
+    let project = Fixture::new(&[("src/lib.rs", lib), ("src/outer/inner.rs", inner)]);
+    project
+        .has_edges(CALLS, "draw constructs Shape.Dot\ndraw calls free.area\ndraw constructs Point");
+    project.is_used_by("Point", CALLS, "draw");
+}

@@ -48,3 +48,34 @@ fn resolves_exports_generics_and_components() {
     project.has_edges(BASES, "Item implements Named");
     project.is_used_by("Store", CALLS, "load, Row");
 }
+
+#[test]
+fn follows_the_paths_and_base_of_a_configuration() {
+    let base = r#"{ // Shared.
+      "compilerOptions": {"baseUrl": "libs", "paths": {
+        "@lib/*": ["gone/*", "any/*"], "@lib/ui/*": ["widgets/*"], "@lib/exact": ["one.ts"],
+      }}}"#;
+    let app = "import { a } from '@lib/a'; import { b } from '@lib/ui/b';
+        import { c } from '@lib/exact'; import { d } from 'plain/d'; import { e } from '$/e';
+        function main() { a(); b(); c(); d(); e(); }";
+    let project = Fixture::new(&[
+        ("tsconfig.base.json", base),
+        ("app/tsconfig.json", r#"{"compilerOptions": {"paths": {"$/*": ["./own/*"]}}}"#),
+        ("app/main.ts", app),
+        ("app/own/e.ts", "export function e() {}"),
+        ("libs/any/a.ts", "export function a() {}"),
+        ("libs/any/exact.ts", "export function c() {}"),
+        ("libs/any/ui/b.ts", "export function b() {}"),
+        ("libs/one.ts", "export function c() {}"),
+        ("libs/plain/d/index.ts", "export function d() {}"),
+        ("libs/widgets/b.ts", "export function b() {}"),
+    ]);
+    project.has_edges(
+        CALLS,
+        "main calls a
+         main calls b@libs/widgets/b.ts:1
+         main calls c@libs/one.ts:1
+         main calls d
+         main calls e",
+    );
+}

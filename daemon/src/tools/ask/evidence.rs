@@ -28,11 +28,9 @@ impl Evidence {
         let mut evidence = Evidence::default();
         evidence.take(result, text, at);
         // `get_symbol` has its source beside the symbol, and may have cut it short.
-        let (symbol, source) = (&result["symbol"], result["source"].as_str());
-        if let (Some(path), Some((first, last)), Some(source)) =
-            (symbol["path"].as_str(), extent(symbol), source)
-        {
-            let last = last.min((first + source.lines().count() as u64).saturating_sub(1));
+        let source = result["sourceLine"].as_u64().zip(result["source"].as_str());
+        if let (Some(path), Some((first, source))) = (result["symbol"]["path"].as_str(), source) {
+            let last = first + source.lines().count() as u64 - 1;
             evidence.add(path, Sighting { first, last, is_text_shown: true, at });
         }
         evidence
@@ -127,5 +125,16 @@ mod tests {
         let evidence = Evidence::of_output(&output, now);
         let covers = |(first, last)| evidence.covers(&Span { path: "a".into(), first, last }, now);
         assert_eq!([(1, 9), (4, 5), (4, 6), (2, 2)].map(covers), [true, true, false, false]);
+    }
+
+    #[test]
+    fn a_source_that_is_cut_short_vouches_for_its_comment_and_for_nothing_past_its_end() {
+        let symbol = json!({"path": "a", "line": 3, "startLine": 3, "endLine": 9});
+        let structured =
+            json!({"symbol": symbol, "sourceLine": 1, "source": "#\n#\ndef f():\n  a"});
+        let now = SystemTime::now();
+        let evidence = Evidence::of_output(&Output { text: String::new(), structured }, now);
+        let covers = |(first, last)| evidence.covers(&Span { path: "a".into(), first, last }, now);
+        assert_eq!([(1, 4), (5, 5)].map(covers), [true, false]);
     }
 }

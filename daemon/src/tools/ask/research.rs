@@ -97,11 +97,9 @@ impl<'a> Research<'a> {
 
     async fn answer(&mut self, wrap_up_at: Instant) -> Result<Completion, Failure> {
         let tools = toolbox::offers();
-        if tools.iter().any(|tool| tool.name == FIRST_TOOL) {
-            match self.toolbox.run(FIRST_TOOL, &json!({"query": self.query}).to_string()).await {
-                Ok(finding) => self.keep(finding),
-                Err(failure) => self.warnings.push(format!("{FIRST_TOOL} failed: {failure}")),
-            }
+        match self.toolbox.run(FIRST_TOOL, &json!({"query": self.query}).to_string()).await {
+            Ok(finding) => self.keep(finding),
+            Err(failure) => self.warnings.push(format!("{FIRST_TOOL} failed: {failure}")),
         }
         let mut messages = self.opening(&format!("{INSTRUCTIONS} {TOOL_INSTRUCTIONS}"));
         let mut round = 0;

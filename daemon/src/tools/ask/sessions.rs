@@ -11,6 +11,7 @@ use tgrepd_proto::{ErrorCode, Failure, printable};
 use super::SET;
 use crate::conversations::{self, Conversation};
 use crate::settings::ClientSettings;
+use crate::tools::navigate::check_range;
 use crate::tools::{Call, Definition, Output, in_background};
 
 const DEFAULT_LIMIT: usize = 50;
@@ -86,10 +87,7 @@ impl Definition for ListSessions {
     type Structured = Sessions;
 
     fn validate(&self, _: &ClientSettings) -> Result<(), String> {
-        match self.limit {
-            None | Some(1..=MAX_LIMIT) => Ok(()),
-            Some(limit) => Err(format!("limit must be from 1 to {MAX_LIMIT}, not {limit}")),
-        }
+        check_range("limit", self.limit, MAX_LIMIT)
     }
 
     async fn run(self, call: &Call) -> Result<Output, Failure> {

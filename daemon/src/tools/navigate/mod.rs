@@ -1,6 +1,7 @@
 //! The tools for symbols and the call graph. Each turns its arguments into one question for the
 //! root's analyzer.
 
+mod about;
 mod communities;
 mod overview;
 mod precise;
@@ -173,7 +174,7 @@ fn refused(refusal: Refusal, place: &Place) -> Failure {
             "{target} has over {files} source files or {symbols} symbols, too many for one graph. \
              Pass one of its folders as `path`; repo_overview lists them."
         )),
-        Refusal::NoSuchSymbol(close) => {
+        Refusal::NoSuchSymbol { name, close } => {
             let close: Vec<String> = close.iter().map(reply::mention).collect();
             let advice = match close.join("; ") {
                 close if close.is_empty() => {
@@ -184,7 +185,8 @@ fn refused(refusal: Refusal, place: &Place) -> Failure {
             let notices: String =
                 place.notices.iter().map(|notice| format!(" Warning: {notice}")).collect();
             ErrorCode::NotFound.because(format!(
-                "no such symbol is declared in {target}, or in the file or type that was named. {}.{notices}",
+                "`{:.100}` is not declared in {target}. {}.{notices}",
+                printable(&name),
                 printable(&advice)
             ))
         }

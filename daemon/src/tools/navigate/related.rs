@@ -5,130 +5,17 @@ use std::marker::PhantomData;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tgrepd_proto::Failure;
-use tgrepd_symbols::{Direction, Edge, EdgeKind, Impact, Question, Symbol};
+use tgrepd_symbols::{Direction, EdgeKind, Impact, Question};
 
-use super::precise::{Precision, Reached};
-use super::reply::{EdgeRow, EdgeWriter, Framed, Page, counted, declaration, mention, nodes};
-use super::{Found, Paging, check_range, check_text};
+use super::about::{About, Edges};
+use super::precise::Precision;
+use super::reply::Framed;
+use super::{Paging, check_range, check_text};
 use crate::settings::ClientSettings;
 use crate::tools::{Call, Definition, Output};
 
 const MAX_LIMIT: usize = 400;
 const MAX_DEPTH: usize = 5;
-
-/// Who a reply is about.
-#[derive(Serialize, JsonSchema)]
-#[serde(rename_all = "camelCase")]
-pub(in crate::tools) struct About<T> {
-    /// Unless the name is ambiguous.
-    symbol: Option<Symbol>,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    #[schemars(with = "Vec<crate::tools::Arguments>")]
-    candidates: Vec<Symbol>,
-    #[serde(flatten)]
-    body: T,
-    /// Sites that may or may not belong to the answer.
-    #[schemars(with = "Vec<crate::tools::Arguments>")]
-    ambiguous: Vec<EdgeRow>,
-    ambiguous_count: usize,
-    #[schemars(with = "String")]
-    precision: Reached,
-}
-
-#[derive(Serialize, JsonSchema)]
-pub(in crate::tools) struct Edges {
-    #[schemars(with = "Vec<crate::tools::Arguments>")]
-    nodes: Vec<Symbol>,
-    edges: Vec<EdgeRow>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    source: Option<String>,
-}
-
-impl Found {
-    fn subject(&self) -> Option<&Symbol> {
-        self.report.subjects.first().filter(|_| self.report.subject_count == 1)
-    }
-
-    fn edge_writer(&self) -> EdgeWriter<'_> {
-        let (subject, edges) = (self.subject(), &self.report.edges);
-        let leaves = |edge: &Edge| {
-            subject.is_some_and(|it| edge.source.id == it.id && edge.target.id != it.id)
-        };
-        EdgeWriter { subject, mixes_directions: edges.iter().any(leaves), last_path: None }
-    }
-
-    /// Begins with what the name meant, and how many of `noun` there are.
-    fn page_about(&self, noun: &str, preposition: &str) -> Page {
-        let (report, rows) = (&self.report, counted(self.report.total, noun));
-        let mut page = self.page(&match (self.subject(), report.subject_count) {
-            (Some(subject), _) => {
-                format!("{rows} {preposition} {} {}", subject.kind, mention(subject))
-            }
-            (None, 0) => "That symbol has not been found yet".into(),
-            (None, count) if !report.is_about_all => {
-                format!("The name is ambiguous: {count} symbols have it. Name one as path:line")
-            }
-            (None, count) => format!(
-                "The name is ambiguous. {rows} {preposition} the {count} symbols that have it"
-            ),
-        });
-        for row in report
-            .subjects
-            .iter()
-            .filter(|_| self.subject().is_none() && self.offset == 0)
-            .map(declaration)
-        {
-            if page.has_room_for(row.len()) {
-                page.push_line(&row);
-            }
-        }
-        page
-    }
-
-    fn finish_about<T: Serialize>(&self, mut page: Page, body: T) -> Result<Output, Failure> {
-        let (report, mut ambiguous) = (&self.report, Vec::new());
-        // They follow the last page.
-        if report.ambiguous_count > 0 && self.offset + page.rows >= report.total {
-            page.push_line(&format!(
-                "Could not be resolved, and may belong here ({}):",
-                report.ambiguous_count
-            ));
-            let mut writer = self.edge_writer();
-            for (edge, row) in report.ambiguous.iter().map(|edge| (edge, writer.row(edge))) {
-                if !page.has_room_for(row.len()) {
-                    break;
-                }
-                page.push_line(&row);
-                ambiguous.push(EdgeRow::of(edge));
-            }
-        }
-        let candidates =
-            if self.subject().is_none() { report.subjects.clone() } else { Vec::new() };
-        self.finish(
-            page,
-            About {
-                symbol: self.subject().cloned(),
-                candidates,
-                body,
-                ambiguous,
-                ambiguous_count: report.ambiguous_count,
-                precision: self.precision,
-            },
-        )
-    }
-
-    fn finish_edges(&self, mut page: Page, source: Option<String>) -> Result<Output, Failure> {
-        let mut writer = self.edge_writer();
-        let shown: Vec<_> =
-            self.report.edges.iter().take_while(|edge| page.push_row(&writer.row(edge))).collect();
-        let edges = Edges {
-            nodes: nodes(shown.iter().copied()),
-            edges: shown.into_iter().map(EdgeRow::of).collect(),
-            source,
-        };
-        self.finish_about(page, edges)
-    }
-}
 
 /// What tells apart the tools that list edges.
 pub(in crate::tools) trait Relation: Send + 'static {
@@ -275,29 +162,9 @@ impl Definition for GetSymbol {
                 self.precision.unwrap_or_default(),
             )
             .await?;
-        let (mut page, mut source) = (found.page_about("edge", "of"), None);
-        if let (Some((first, text)), Some(subject), 0) =
-            (&found.report.source, found.subject(), found.offset)
-        {
-            let mut lines = Vec::new();
-            for (number, line) in (*first..).zip(text.lines()) {
-                // Half of the reply is left for the edges.
-                if !page.has_room_for(page.text.len() + 2 * line.len()) {
-                    break;
-                }
-                page.push_line(&format!("{number}:{line}"));
-                lines.push(line);
-            }
-            if first + (lines.len() as u32) <= subject.end_line {
-                page.push_line(&format!(
-                    "It goes on to line {}; call get_source with startLine {}.",
-                    subject.end_line,
-                    first + lines.len() as u32
-                ));
-            }
-            source = Some(lines.join("\n"));
-        }
-        found.finish_edges(page, source)
+        let mut page = found.page_about("edge", "of");
+        let excerpt = found.push_source(&mut page);
+        found.finish_edges(page, excerpt)
     }
 }
 

@@ -23,6 +23,8 @@ pub(in crate::tools) struct Framed<T> {
     #[serde(flatten)]
     body: T,
     total: usize,
+    /// Otherwise it is a lower bound.
+    total_is_exact: bool,
     truncated: bool,
     next_cursor: Option<String>,
     /// Present while files are still being parsed.
@@ -67,6 +69,12 @@ impl Page {
 }
 
 impl Found {
+    /// How many rows there are, over all pages.
+    pub(super) fn counted(&self, one: &str) -> String {
+        let bound = if self.report.is_total_cut { "At least " } else { "" };
+        format!("{bound}{}", counted(self.report.total, one))
+    }
+
     /// `what` names what was found. While the build runs, that is said first, so that no answer
     /// reads as a plain "none".
     pub(super) fn page(&self, what: &str) -> Page {
@@ -99,19 +107,29 @@ impl Found {
         let cursor = Cursor { shown: shown as u64, ..Cursor::default() };
         let next_cursor = (shown < report.total).then(|| cursor.encode(self.fingerprint));
         if let Some(cursor) = &next_cursor {
-            let _ = write!(
-                page.text,
-                "\n{} more remain. Repeat the call with cursor \"{cursor}\".",
-                report.total - shown
-            );
+            let more = match report.is_total_cut {
+                true => "More".into(),
+                false => format!("{} more", report.total - shown),
+            };
+            page.push_line(&format!("{more} remain. Repeat the call with cursor \"{cursor}\"."));
         } else if self.offset > 0 && page.rows == 0 {
             page.push_line("The cursor is past the last row.");
         }
         let root = self.place.shown_root.to_string_lossy().into_owned();
         let (total, truncated, building) = (report.total, next_cursor.is_some(), report.building);
+        let total_is_exact = !report.is_total_cut;
         Output::new(
             page.text,
-            &Framed { root, body, total, truncated, next_cursor, building, warnings },
+            &Framed {
+                root,
+                body,
+                total,
+                total_is_exact,
+                truncated,
+                next_cursor,
+                building,
+                warnings,
+            },
         )
     }
 }

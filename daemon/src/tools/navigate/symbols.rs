@@ -5,7 +5,7 @@ use serde::{Deserialize, Serialize};
 use tgrepd_proto::Failure;
 use tgrepd_symbols::{Kind, Question, Symbol};
 
-use super::reply::{Framed, counted, declaration};
+use super::reply::{Framed, declaration};
 use super::{Found, Paging, as_prefix, check_range, check_text};
 use crate::settings::ClientSettings;
 use crate::tools::{Call, Definition, Output};
@@ -16,7 +16,7 @@ pub(in crate::tools) struct Symbols {
 }
 
 fn list(found: &Found, what: &str, row: impl Fn(&Symbol) -> String) -> Result<Output, Failure> {
-    let mut page = found.page(&format!("{} {what}", counted(found.report.total, "symbol")));
+    let mut page = found.page(&format!("{} {what}", found.counted("symbol")));
     let symbols = found
         .report
         .symbols
