@@ -10,6 +10,7 @@ mod excludes;
 mod filter;
 mod folder;
 mod glob;
+mod helpers;
 mod index;
 mod listing;
 mod ordered;

@@ -1,29 +1,17 @@
 //! Runs jobs on all cores and delivers their output in the order of the jobs.
-//!
-//! Each call starts its own threads, so a long search never queues a short one behind it, and
-//! the threads take on the caller's priority.
 
 use std::collections::BTreeMap;
-use std::num::NonZero;
 use std::ops::ControlFlow;
-use std::sync::LazyLock;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::thread;
 use std::time::{Duration, Instant};
 
 use parking_lot::{Condvar, Mutex, MutexGuard};
 
-/// Beyond this, threads that read small files mostly contend in the kernel.
-const MAX_THREADS: usize = 12;
-
-pub(crate) fn threads() -> usize {
-    static THREADS: LazyLock<usize> =
-        LazyLock::new(|| thread::available_parallelism().map_or(1, NonZero::get).min(MAX_THREADS));
-    *THREADS
-}
+use crate::helpers::{threads, with_help};
 
 pub(crate) struct Pace {
-    /// How long the caller works alone. Most searches are over before a thread could start.
+    /// How long the caller works alone. Many searches are over before a helper could wake.
     pub(crate) alone_for: Duration,
     /// How many jobs each thread may run ahead of the output.
     pub(crate) lead: usize,
@@ -36,6 +24,7 @@ struct Output<'a, O> {
     advanced: Condvar,
     consumer: Mutex<&'a mut Consumer<'a, O>>,
     stopped: AtomicBool,
+    has_panicked: AtomicBool,
 }
 
 struct Queue<O> {
@@ -110,6 +99,7 @@ struct StopOnPanic<'t, 'a, O>(&'t Output<'a, O>);
 impl<O> Drop for StopOnPanic<'_, '_, O> {
     fn drop(&mut self) {
         if thread::panicking() {
+            self.0.has_panicked.store(true, Ordering::Relaxed);
             self.0.stop();
         }
     }
@@ -129,6 +119,7 @@ pub(crate) fn run<J, S, O: Send>(
         advanced: Condvar::new(),
         consumer: Mutex::new(&mut consume),
         stopped: AtomicBool::new(false),
+        has_panicked: AtomicBool::new(false),
     };
     let take_jobs = |before_job: &mut dyn FnMut() -> usize| {
         let _guard = StopOnPanic(&output);
@@ -141,18 +132,17 @@ pub(crate) fn run<J, S, O: Send>(
             output.finish(number, done);
         }
     };
-    thread::scope(|scope| {
+    with_help(&|| take_jobs(&mut threads), |call_helpers| {
         let (started, mut running) = (Instant::now(), None);
         take_jobs(&mut || {
             if running.is_none() && started.elapsed() >= pace.alone_for {
-                for _ in 1..*running.insert(threads()) {
-                    // With no thread to be had, the caller does the work alone.
-                    let _ = thread::Builder::new().spawn_scoped(scope, || take_jobs(&mut threads));
-                }
+                running = Some(threads());
+                call_helpers();
             }
             running.unwrap_or(1)
         });
     });
+    assert!(!output.has_panicked.into_inner(), "a helper panicked");
     if output.stopped.into_inner() { ControlFlow::Break(()) } else { ControlFlow::Continue(()) }
 }
 

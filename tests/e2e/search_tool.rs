@@ -272,3 +272,16 @@ fn control_characters_in_text_and_names_stay_out_of_the_reply_text_and_the_log()
     );
     assert!(log.lines().all(|line| line.starts_with("20")), "{log}");
 }
+
+/// The index's rows are read a stretch of files at a time, and small files share their blocks.
+#[test]
+fn no_file_of_thousands_is_missed_or_found_twice() {
+    let sandbox = Sandbox::with(&[]);
+    (0..9001).for_each(|n| sandbox.write(format!("{n:04}"), format!("needle {n}\n")));
+    let sandbox = sandbox.indexed();
+    let mut mcp = sandbox.mcp();
+    for (pattern, total) in [("needle", 9001), (r"needle 81\d\d$", 100)] {
+        let result = mcp.search(json!({"pattern": pattern, "output": "count"}));
+        assert_eq!((&result["engine"], &result["totalMatches"]), (&json!("index"), &json!(total)));
+    }
+}

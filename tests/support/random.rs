@@ -62,6 +62,7 @@ const RULES: &[&str] = &[
 ];
 const GLOBS: &[&str] =
     &["*.rs", "*.log", "!*.py", "src/**", "!src", "gen", "*", ".hid", "**/deep/*", "{a,g}*"];
+const EDGES: &[&str] = &["^", "$", r"\b", r"\B", r"\W", r"\s+", r"(?-u:\b)", r"\b{end}"];
 const CLASSES: &[&str] = &[
     ".", r"\w", r"\S", r"[^q]", r"\pL", r"\d", "[0-9a-f]", "[A-Z]", "[a-z]", r"\s", r"(?-u:.)",
     r"\W",
@@ -226,7 +227,7 @@ impl Random {
         let odds = self.pick(&[1000, 12, 4]);
         let mut pattern: String =
             chars.map(|c| if self.one_in(odds) { self.vary(c) } else { escape(c) }).collect();
-        match self.rng.u8(..14) {
+        match self.rng.u8(..17) {
             0 => pattern = format!("{pattern}|{}", self.pattern(multiline)),
             1 => pattern = format!("{pattern}.*{}", self.pattern(multiline)),
             2 => pattern = format!(r"\b{pattern}"),
@@ -241,6 +242,9 @@ impl Random {
                 )
             }
             6 => pattern = format!(r"\b{}{{{}}}\b", self.pick(CLASSES), self.rng.u8(1..9)),
+            7 => pattern = format!("{}{pattern}", self.pick(EDGES)),
+            8 => pattern = format!("{pattern}{}", self.pick(EDGES)),
+            9 => pattern = format!("{}{}$", self.pick(CLASSES), self.pick(CLASSES)),
             _ => {}
         }
         if pattern.is_empty() { "^$".into() } else { pattern }

@@ -14,8 +14,6 @@ use crate::excerpt::excerpt;
 
 /// On a root with less text than this, the total is always exact.
 const SMALL_ROOT_BYTES: u64 = 8 << 20;
-/// On a larger one, it is exact if no more than this was nominated.
-const LITTLE_TEXT_BYTES: u64 = 2 << 20;
 /// What a line's number and separators add to the reply.
 const LINE_OVERHEAD: usize = 8;
 const MAX_NOTES: usize = 5;
@@ -102,8 +100,7 @@ impl PageRequest {
         let count_until = match &nomination.index {
             _ if self.output == Output::Count => u64::MAX,
             Err(_) => SMALL_ROOT_BYTES,
-            Ok(index) if index.root_bytes <= SMALL_ROOT_BYTES => u64::MAX,
-            Ok(index) if index.nominated_bytes <= LITTLE_TEXT_BYTES => u64::MAX,
+            Ok(index) if index.is_little || index.root_bytes <= SMALL_ROOT_BYTES => u64::MAX,
             Ok(_) => 0,
         };
         let mut filler = Filler {

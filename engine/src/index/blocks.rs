@@ -19,7 +19,7 @@ use crate::stamp::{Stamp, Stat};
 
 /// A block ends when this many gram rows are set, so varied and repetitive text alike is
 /// nominated in vain at the same rate.
-const FULL_ROWS: usize = GRAM_ROWS * 26 / 100;
+const FULL_ROWS: usize = GRAM_ROWS * 25 / 100;
 /// Opening a file costs more than reading a block, so only very small ones share one.
 const SHARED_ROWS: usize = GRAM_ROWS * 12 / 100;
 /// A block also ends when it is this long, or has this many files, since a hit costs reading all of it.

@@ -11,6 +11,7 @@ use itertools::Itertools;
 use super::blocks::BlockCutter;
 use super::segment::{Segment, SegmentWriter};
 use crate::folder::Folder;
+use crate::helpers;
 use crate::ordered::{self, Pace};
 use crate::path::RelPath;
 use crate::search::Cancel;
@@ -61,7 +62,7 @@ impl Build<'_> {
         self.progress.start(total);
 
         let job_bytes =
-            (total / (8 * ordered::threads() as u64)).clamp(MIN_JOB_BYTES, MAX_JOB_BYTES);
+            (total / (8 * helpers::threads() as u64)).clamp(MIN_JOB_BYTES, MAX_JOB_BYTES);
         let jobs = self.files.iter().batching(|files| {
             let (start, mut bytes) = (files.as_slice(), 0);
             let is_short = |(_, size): &&(RelPath, u64)| {

@@ -40,7 +40,8 @@ fn damage_is_detected_and_even_without_the_checksum_is_harmless_to_the_reader() 
         let mut layer = Layer::new(segment);
         (0..files.len()).for_each(|file| layer.set(file, Some(crate::stamp::Stamp::FOLDER)));
         query.pattern.multiline = round % 3 == 0;
-        layer.nominate(&Plan::new(&query).unwrap(), &query, &RelPath::default()).1.for_each(drop);
+        let plan = Plan::new(&query).unwrap().into();
+        layer.nominate(&plan, &query, &RelPath::default(), 0).1.for_each(drop);
         opened += 1;
     }
     assert!(opened > 1000);

@@ -4,12 +4,13 @@
 //! how much is read in vain. So the rows go where short words need them:
 //!
 //! - every three bytes within a line;
-//! - every four bytes of which three or more are word characters;
+//! - every four bytes of which three or more are ASCII word characters. The fourth then counts only
+//!   as a gap, like the end of a line, which tells `\bfree` from `kfree`;
 //! - every three capitals once more, which tells `TODO` from `to_dot`.
 
 use std::sync::LazyLock;
 
-use super::shape::{Classes, IN_LINE, UPPER, WORD};
+use super::shape::{Classes, IN_LINE, UPPER};
 
 pub(super) const GRAM_ROWS: usize = 1 << ROW_BITS;
 const ROW_BITS: u32 = 13;
@@ -24,34 +25,54 @@ pub(crate) const ASCII_TWINS: [char; 2] = ['\u{17F}', '\u{212A}'];
 
 /// For each kind of gram, the row of the one that starts at each position.
 #[derive(Default)]
-pub(super) struct Hashes(pub(super) [Vec<u16>; 3]);
+pub(super) struct Hashes {
+    pub(super) threes: Vec<u16>,
+    pub(super) fours: Vec<u16>,
+    pub(super) capitals: Vec<u16>,
+    /// The text with a zero for each gap.
+    words: Vec<u8>,
+}
 
 /// Serves both text and patterns. A pattern may know fewer classes of a position than the text
 /// has, and then only asks for fewer rows. Written in 16 bits and without branches, so that it
 /// compiles to vector instructions.
 #[inline(always)]
-pub(super) fn hash(folded: &[u8], classes: &[Classes], Hashes(kinds): &mut Hashes) {
+pub(super) fn hash(folded: &[u8], classes: &[Classes], hashes: &mut Hashes) {
+    let Hashes { threes, fours, capitals, words } = hashes;
     let len = folded.len() - PADDING;
-    let [threes, fours, capitals] = kinds.each_mut().map(|rows| {
+    let [threes, fours, capitals] = [threes, fours, capitals].map(|rows| {
         rows.resize(len, 0);
         &mut rows[..len]
     });
-    let (folded, classes) = (&folded[..len + PADDING], &classes[..len + PADDING]);
+    words.resize(len + PADDING, 0);
+    for (word, &byte) in words.iter_mut().zip(folded) {
+        *word = if is_word_byte(byte) { byte } else { 0 };
+    }
+    let [folded, classes, words] = [folded, classes, words].map(|bytes| &bytes[..len + PADDING]);
     for at in 0..len {
-        let term = |ahead: usize, factor: u16| u16::from(folded[at + ahead]).wrapping_mul(factor);
-        let class = |ahead: usize| u16::from(classes[at + ahead]);
+        let term = |bytes: &[u8], ahead: usize, factor: u16| {
+            u16::from(bytes[at + ahead]).wrapping_mul(factor)
+        };
+        let three = |bytes: &[u8]| {
+            let two = term(bytes, 0, 0x9E37).wrapping_add(term(bytes, 1, 0x6A09));
+            two.wrapping_add(term(bytes, 2, 0xBB67))
+        };
         let row = |wanted: bool, hash: u16| if wanted { hash >> (16 - ROW_BITS) } else { NO_ROW };
 
-        let three = term(0, 0x9E37).wrapping_add(term(1, 0x6A09)).wrapping_add(term(2, 0xBB67));
-        let four = (three ^ 0x3C6F).wrapping_mul(0xA54F).wrapping_add(term(3, 0x510F));
-        let shared = class(0) & class(1) & class(2);
-        let word = |ahead: usize| class(ahead) & u16::from(WORD);
-        let is_wordy = word(0) + word(1) + word(2) + word(3) >= 3 * u16::from(WORD);
+        let four =
+            (three(words) ^ 0x3C6F).wrapping_mul(0xA54F).wrapping_add(term(words, 3, 0x510F));
+        let shared = u16::from(classes[at] & classes[at + 1] & classes[at + 2]);
+        let gap = |ahead: usize| u16::from(words[at + ahead] == 0);
 
-        threes[at] = row(shared & u16::from(IN_LINE) != 0, three);
-        fours[at] = row((shared & class(3) & u16::from(IN_LINE) != 0) & is_wordy, four);
-        capitals[at] = row(shared & u16::from(UPPER) != 0, three.wrapping_mul(0x9B05));
+        threes[at] = row(shared & u16::from(IN_LINE) != 0, three(folded));
+        fours[at] = row(gap(0) + gap(1) + gap(2) + gap(3) <= 1, four);
+        capitals[at] = row(shared & u16::from(UPPER) != 0, three(folded).wrapping_mul(0x9B05));
     }
+}
+
+#[inline(always)]
+pub(super) fn is_word_byte(byte: u8) -> bool {
+    ((byte | 0x20).wrapping_sub(b'a') < 26) | (byte.wrapping_sub(b'0') < 10) | (byte == b'_')
 }
 
 /// Lowers the case of ASCII letters and of two-byte characters, such as Greek and Cyrillic.

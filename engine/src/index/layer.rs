@@ -1,7 +1,10 @@
 //! A segment, together with which of its files are still as they were indexed.
 
 use std::iter;
+use std::ops::Range;
 use std::sync::Arc;
+
+use itertools::Itertools;
 
 use super::plan::Plan;
 use super::segment::{FileRecord, Segment};
@@ -12,6 +15,9 @@ use crate::listing::Letters;
 use crate::path::RelPath;
 use crate::query::Query;
 use crate::stamp::Stamp;
+
+/// How many files' rows are read first. Each later stretch is twice as long as the one before.
+const FIRST_STRETCH: usize = 8 << 10;
 
 /// Cheap to clone. A clone is a snapshot that later changes do not affect.
 #[derive(Clone)]
@@ -111,21 +117,47 @@ impl Layer {
         files.filter(has_letters).filter(|file| stamps[*file].is_some()).map(path)
     }
 
-    /// The live files below `folder` that may match, with root-relative paths, and how many
-    /// blocks they come from.
+    /// The live files below `folder` that may match, with root-relative paths, and how many blocks
+    /// they come from. A page is often full long before their end, so once that is more than
+    /// `enough_blocks`, the rest are neither counted nor found until they are asked for.
     pub(super) fn nominate(
-        self,
-        plan: &Plan,
+        &self,
+        plan: &Arc<Plan>,
         query: &Query,
         folder: &RelPath,
+        enough_blocks: u64,
     ) -> (u64, impl Iterator<Item = Candidate> + Send + use<>) {
+        let (layer, segment, plan) = (self.clone(), Arc::clone(&self.segment), Arc::clone(plan));
+        let mut rest = segment.files_within(folder.as_bytes(), folder.join(&query.from).as_bytes());
+        let (needs, multiline, mut len) =
+            (Needs::of(query), query.pattern.multiline, FIRST_STRETCH);
+        let mut stretches = iter::from_fn(move || {
+            let files = rest.start..rest.end.min(rest.start + len);
+            (rest.start, len) = (files.end, 2 * len);
+            (!files.is_empty())
+                .then(|| (Blocks::select(&segment, &plan, files.clone(), multiline), files))
+        });
+        let mut count = 0;
+        let is_short = |(blocks, _): &(Blocks, _)| {
+            count += blocks.count();
+            count <= enough_blocks
+        };
+        let first = stretches.by_ref().take_while_inclusive(is_short).collect_vec();
+        let candidates = move |(blocks, files)| layer.clone().candidates(blocks, files, needs);
+        (count, first.into_iter().chain(stretches).flat_map(candidates))
+    }
+
+    fn candidates(
+        self,
+        blocks: Blocks,
+        files: Range<usize>,
+        needs: Needs,
+    ) -> impl Iterator<Item = Candidate> + Send + use<> {
         let Layer { segment, stamps, .. } = self;
-        let files = segment.files_within(folder.as_bytes(), folder.join(&query.from).as_bytes());
-        let blocks = Blocks::select(&segment, plan, files.clone(), query.pattern.multiline);
-        let (count, needs, for_pieces) = (blocks.count(), Needs::of(query), Arc::clone(&segment));
+        let for_pieces = Arc::clone(&segment);
         let mut hits =
             blocks.into_numbers().flat_map(move |block| for_pieces.pieces_in(block)).peekable();
-        let candidates = iter::from_fn(move || {
+        iter::from_fn(move || {
             loop {
                 let file = segment.pieces()[*hits.peek()?].file as usize;
                 let Some(stamp) = stamps[file].filter(|_| files.contains(&file)) else {
@@ -137,7 +169,6 @@ impl Layer {
                     return Some(Candidate { path: segment.path(file).to_vec(), extent });
                 }
             }
-        });
-        (count, candidates)
+        })
     }
 }

@@ -17,6 +17,7 @@ mod segment;
 mod select;
 mod shape;
 mod signature;
+mod spelling;
 mod verify;
 
 use std::collections::BTreeMap;
@@ -47,6 +48,8 @@ const PENDING_FILE_COST: u64 = 16 << 10;
 const REBUILD_SHARE: u64 = 8;
 /// About how much text a block holds.
 const BLOCK_BYTES: u64 = 8 << 10;
+/// Nominated text that takes about a millisecond to search.
+const LITTLE_BYTES: u64 = 2 << 20;
 
 /// Cheap to clone. A clone is a snapshot that later changes do not affect.
 #[derive(Clone)]
@@ -260,16 +263,16 @@ impl Index {
     }
 
     /// The files below `folder` that may match, in path order and with root-relative paths,
-    /// and roughly how many bytes there are to read in them.
+    /// and whether there is little to read in them.
     pub(crate) fn nominate(
         &self,
-        plan: &Plan,
+        plan: &Arc<Plan>,
         query: &Query,
         folder: &RelPath,
-    ) -> (u64, impl Iterator<Item = Candidate> + Send + use<>) {
+    ) -> (bool, impl Iterator<Item = Candidate> + Send + use<>) {
         let in_order = |a: &Candidate, b: &Candidate| path_order(&a.path, &b.path).is_le();
-        let (blocks, base) = self.base.clone().nominate(plan, query, folder);
-        let overlay = self.overlay.clone().map(|layer| layer.nominate(plan, query, folder).1);
+        let (blocks, base) = self.base.nominate(plan, query, folder, LITTLE_BYTES / BLOCK_BYTES);
+        let overlay = self.overlay.as_ref().map(|layer| layer.nominate(plan, query, folder, 0).1);
         let whole = |(path, &size): (&RelPath, _)| Candidate {
             path: path.as_bytes().to_vec(),
             extent: Extent::File { size },
@@ -278,6 +281,6 @@ impl Index {
         let changed: Vec<Candidate> =
             overlay.into_iter().flatten().merge_by(pending, in_order).collect();
         let bytes = blocks * BLOCK_BYTES + changed.iter().map(Candidate::size).sum::<u64>();
-        (bytes, base.merge_by(changed, in_order))
+        (bytes <= LITTLE_BYTES, base.merge_by(changed, in_order))
     }
 }

@@ -3,18 +3,16 @@
 use std::mem;
 
 use bstr::ByteSlice;
-use regex_syntax::hir::{Class, Hir, HirKind, Repetition};
+use regex_syntax::hir::{Hir, HirKind, Look, Repetition};
 
-use super::grams::{self, ASCII_TWINS, Hashes, NO_ROW};
-use super::shape::{self, BEYOND_ASCII, Classes, LONGEST_RUN, Runs, Shape};
-use super::signature::{BINARY_ROW, LATE_BINARY_ROW, UNUSUAL_ROW, shape_rows};
+use super::shape::LONGEST_RUN;
+use super::signature::{BINARY_ROW, LATE_BINARY_ROW, UNUSUAL_ROW};
+use super::spelling::{self, Spelling, spell, spell_class, spell_look};
 use crate::pattern::syntax;
-use crate::query::{Binary, Query, QueryError};
+use crate::query::{Binary, Boundary, Query, QueryError};
 
 /// The most bytes of text that one [`Plan::Rows`] speaks of: a position is up to 4 bytes.
 pub(super) const MAX_SPAN: usize = 4 * LONGEST_RUN;
-/// A class with more members than this, once case is folded, gives no grams.
-const MAX_CLASS: usize = 4;
 /// How many spellings of one stretch of the pattern are followed side by side.
 const MAX_SPELLINGS: usize = 24;
 /// Bounds the work of planning. Whatever is left of the pattern then prunes nothing.
@@ -41,7 +39,14 @@ impl Plan {
         }
         let mut steps = MAX_STEPS;
         let mut planner = Planner::new(spec.multiline, &mut steps);
-        planner.follow(&hir);
+        let ends = spec.boundary.map(|boundary| match boundary {
+            Boundary::Word => (Look::WordStartHalfUnicode, Look::WordEndHalfUnicode),
+            Boundary::Line => (Look::StartLF, Look::EndLF),
+        });
+        planner.follow(&match ends {
+            Some((start, end)) => Hir::concat(vec![Hir::look(start), hir, Hir::look(end)]),
+            None => hir,
+        });
         let mut text = planner.finish();
         if spec.is_for_grep {
             text = Plan::any(vec![text, Plan::Rows(vec![UNUSUAL_ROW as u16])]);
@@ -70,17 +75,6 @@ impl Plan {
     }
 }
 
-/// What is known of one position of a match.
-#[derive(Clone, Copy, PartialEq, Eq)]
-struct Cell {
-    /// The folded byte, if there is only one that it can be.
-    byte: Option<u8>,
-    classes: Classes,
-}
-
-/// Neighbouring positions within one line.
-type Spelling = Vec<Cell>;
-
 /// Reads a pattern from left to right, as the text of a match would be read.
 struct Planner<'a> {
     /// The ways in which the text just read can be spelled.
@@ -106,7 +100,11 @@ impl<'a> Planner<'a> {
     /// Ends the current stretch: what comes next need not be adjacent to it.
     fn close(&mut self) {
         let spellings = mem::replace(&mut self.open, vec![Vec::new()]);
-        self.closed.push(Plan::any(spellings.iter().map(|cells| requirement(cells)).collect()));
+        let requirement = |cells: &Spelling| match spelling::rows(cells) {
+            rows if rows.is_empty() => EVERYTHING,
+            rows => Plan::Rows(rows),
+        };
+        self.closed.push(Plan::any(spellings.iter().map(requirement).collect()));
         self.is_exact = false;
     }
 
@@ -116,7 +114,8 @@ impl<'a> Planner<'a> {
         }
         *self.steps -= 1;
         match hir.kind() {
-            HirKind::Empty | HirKind::Look(_) => {}
+            HirKind::Empty => {}
+            HirKind::Look(look) => self.append(&[spell_look(*look)]),
             HirKind::Literal(literal) => {
                 for (number, line) in literal.0.split_str("\n").enumerate() {
                     if number > 0 {
@@ -181,71 +180,4 @@ impl<'a> Planner<'a> {
         };
         self.open = self.open.iter().flat_map(join).collect();
     }
-}
-
-/// The rows that a block holding these positions has set.
-fn requirement(cells: &[Cell]) -> Plan {
-    let cells = &cells[..cells.len().min(LONGEST_RUN)];
-    // A position whose byte is unknown is given no class, and so is part of no gram.
-    let known = cells.iter().map(|cell| cell.byte.map_or((0, 0), |byte| (byte, cell.classes)));
-    let (folded, classes): (Vec<_>, Vec<_>) = known.chain([(0, 0); grams::PADDING]).unzip();
-    let mut hashes = Hashes::default();
-    grams::hash(&folded, &classes, &mut hashes);
-    let mut rows = hashes.0.concat();
-    rows.retain(|&row| row != NO_ROW);
-
-    let mut shape = Shape::default();
-    shape.add(&cells.iter().map(|cell| cell.classes).collect::<Vec<_>>(), &mut Runs::default());
-    rows.extend(shape_rows(shape).map(|row| row as u16));
-    if rows.is_empty() { EVERYTHING } else { Plan::Rows(rows) }
-}
-
-fn spell(text: &[u8]) -> Spelling {
-    let mut cells = Vec::with_capacity(text.len());
-    for chunk in text.utf8_chunks() {
-        let mut folded = chunk.valid().as_bytes().to_vec();
-        grams::fold(&mut folded);
-        let cell = |(byte, &raw)| Cell { byte: Some(byte), classes: shape::classes_of(raw) };
-        cells.extend(folded.into_iter().zip(chunk.valid().as_bytes()).map(cell));
-        // A stray byte may be half of a character in the text, which folding would change.
-        cells.extend(chunk.invalid().iter().map(|_| Cell { byte: None, classes: BEYOND_ASCII }));
-    }
-    cells
-}
-
-/// `None` if the class can match a line break, which no gram or run crosses.
-fn spell_class(class: &Class, multiline: bool) -> Option<Vec<Spelling>> {
-    let ranges: Vec<(u32, u32)> = match class {
-        Class::Unicode(class) => class.iter().map(|r| (r.start().into(), r.end().into())).collect(),
-        Class::Bytes(class) => class.iter().map(|r| (r.start().into(), r.end().into())).collect(),
-    };
-    let members = || ranges.iter().flat_map(|&(start, end)| start..=end);
-    let ascii = || members().map_while(|code| u8::try_from(code).ok().filter(u8::is_ascii));
-    if multiline && ascii().any(|byte| byte == b'\n') {
-        return None;
-    }
-    let shared = |all, byte| all & shape::classes_of(byte);
-    let is_ascii = ranges.last().is_none_or(|&(_, end)| end < 0x80);
-    let beyond = if is_ascii { Classes::MAX } else { BEYOND_ASCII };
-    let classes = ascii().filter(|&byte| byte != b'\n').fold(beyond, shared);
-    let vague = Some(vec![vec![Cell { byte: None, classes }]]);
-
-    let mut spellings: Vec<Spelling> = Vec::new();
-    for code in members() {
-        let member =
-            char::from_u32(code).filter(|c| c.is_ascii() || matches!(class, Class::Unicode(_)));
-        let Some(member) = member else { return vague };
-        if ASCII_TWINS.contains(&member) && !spellings.is_empty() {
-            continue;
-        }
-        let mut cells = spell(member.encode_utf8(&mut [0; 4]).as_bytes());
-        cells.iter_mut().for_each(|cell| cell.classes = classes);
-        if !spellings.contains(&cells) {
-            spellings.push(cells);
-        }
-        if spellings.len() > MAX_CLASS {
-            return vague;
-        }
-    }
-    Some(spellings)
 }

@@ -25,7 +25,7 @@ use crate::path::{below, path_order};
 use crate::stamp::Stamp;
 
 /// Changes with the layout or the hashing. Its byte order shows the machine's too.
-const FORMAT: u64 = u64::from_be_bytes(*b"tgrepd\0\x04");
+const FORMAT: u64 = u64::from_be_bytes(*b"tgrepd\0\x05");
 /// Words in one row of a stripe. A word has a bit for each of 64 blocks.
 pub(super) const STRIPE_WORDS: usize = 256;
 

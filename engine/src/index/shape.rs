@@ -10,7 +10,7 @@ const DIGIT: Classes = 1 << 0;
 pub(super) const UPPER: Classes = 1 << 1;
 const LOWER: Classes = 1 << 2;
 const HEX: Classes = 1 << 3;
-pub(super) const WORD: Classes = 1 << 4;
+const WORD: Classes = 1 << 4;
 const SPACE: Classes = 1 << 5;
 pub(super) const IN_LINE: Classes = 1 << 6;
 /// A byte outside ASCII is in nearly every class, since Unicode has digits and capitals there too.
@@ -22,10 +22,12 @@ pub(super) const LONGEST_RUN: usize = 128;
 const RUN_LENGTHS: usize = LONGEST_RUN.ilog2() as usize + 1;
 /// Classes for which the run that follows them is noted too.
 const LEADING: [Classes; 3] = [DIGIT, UPPER, LOWER];
-const FEATURES: usize = RUN_LENGTHS + 2 * LEADING.len();
+/// Runs of one and of two are noted where they end a line.
+const ENDINGS: usize = 2;
+const FEATURES: usize = RUN_LENGTHS + ENDINGS + 2 * LEADING.len();
 pub(super) const SHAPE_ROWS: usize = 8 * FEATURES;
 
-/// Written without branches or tables, so that it compiles to vector instructions.
+/// A line feed has none. Written without branches or tables, so that it compiles to vector instructions.
 #[inline(always)]
 pub(super) fn classes_of(byte: u8) -> Classes {
     let when = |holds: bool, classes: Classes| u8::from(holds).wrapping_neg() & classes;
@@ -35,7 +37,7 @@ pub(super) fn classes_of(byte: u8) -> Classes {
         | when(within(byte, b'a', 26), LOWER | WORD)
         | when(within(byte | 0x20, b'a', 6), HEX)
         | when(byte == b'_', WORD)
-        | when((byte == b' ') | within(byte, b'\t', 5), SPACE)
+        | when((byte == b' ') | (byte == b'\t') | within(byte, b'\x0B', 3), SPACE)
         | when(byte != b'\n', IN_LINE)
         | when(byte >= 0x80, BEYOND_ASCII)
 }
@@ -49,15 +51,20 @@ pub(super) struct Shape([Classes; FEATURES]);
 pub(super) struct Runs([Vec<Classes>; 3]);
 
 impl Shape {
-    /// Adds the features of a sequence of positions.
+    /// Adds the features of a sequence of positions. `bytes` tells only where lines end, and may
+    /// go on after the last position.
     #[inline(always)]
-    pub(super) fn add(&mut self, ones: &[Classes], Runs([twos, fours, spare]): &mut Runs) {
-        let (lengths, pairs) = self.0.split_at_mut(RUN_LENGTHS);
+    pub(super) fn add(&mut self, ones: &[Classes], bytes: &[u8], runs: &mut Runs) {
+        let Runs([twos, fours, spare]) = runs;
+        let (lengths, rest) = self.0.split_at_mut(RUN_LENGTHS);
+        let (endings, pairs) = rest.split_at_mut(ENDINGS);
         for classes in ones {
             lengths[0] |= classes;
         }
         lengths[1] |= double(ones, 1, twos);
         lengths[2] |= double(twos, 2, fours);
+        endings[0] |= ending_lines(ones, 1, bytes);
+        endings[1] |= ending_lines(twos, 2, bytes);
         for (pair, leading) in pairs.as_chunks_mut::<2>().0.iter_mut().zip(LEADING) {
             pair[0] |= following(twos, 2, leading, fours);
             pair[1] |= following(fours, 4, leading, ones);
@@ -95,6 +102,16 @@ fn following(runs: &[Classes], len: usize, class: Classes, next: &[Classes]) -> 
     let mut found = 0;
     for (run, next) in runs.iter().zip(next.get(len..).unwrap_or_default()) {
         found |= next & u8::from(run & class != 0).wrapping_neg();
+    }
+    found
+}
+
+/// The classes of the runs of length `len` that a line break follows, in either convention.
+#[inline(always)]
+fn ending_lines(runs: &[Classes], len: usize, bytes: &[u8]) -> Classes {
+    let mut found = 0;
+    for (run, &next) in runs.iter().zip(bytes.get(len..).unwrap_or_default()) {
+        found |= run & u8::from((next == b'\n') | (next == b'\r')).wrapping_neg();
     }
     found
 }

@@ -63,20 +63,22 @@ impl Signature {
 
     #[inline(always)]
     fn add_portably(&mut self, text: &[u8]) -> usize {
+        // The text's ends count as those of lines.
         self.folded.clear();
+        self.folded.push(b'\n');
         self.folded.extend_from_slice(text);
-        self.folded.extend_from_slice(&[0; PADDING]);
+        self.folded.extend_from_slice(&[b'\n'; PADDING]);
         grams::fold(&mut self.folded);
-        self.classes.resize(text.len(), 0);
-        for (classes, &byte) in self.classes.iter_mut().zip(text) {
+        self.classes.resize(1 + text.len(), 0);
+        for (classes, &byte) in self.classes[1..].iter_mut().zip(text) {
             *classes = shape::classes_of(byte);
         }
-        self.shape.add(&self.classes, &mut self.runs);
+        self.shape.add(&self.classes, &self.folded, &mut self.runs);
         self.classes.extend_from_slice(&[0; PADDING]);
         grams::hash(&self.folded, &self.classes, &mut self.hashes);
 
         let table = &mut *self.grams;
-        let [threes, fours, capitals] = &self.hashes.0;
+        let Hashes { threes, fours, capitals, .. } = &self.hashes;
         for ((&three, &four), &capital) in threes.iter().zip(fours).zip(capitals) {
             for row in [three, four, capital] {
                 table[usize::from(row)] = SET;

@@ -34,7 +34,7 @@ pub const EARLY_BYTES: u64 = READ_BUFFER;
 const OPEN_COST: u64 = 20 << 10;
 /// Small enough that little is wasted when a page fills, large enough to pay for the hand-over.
 const JOB_COST: u64 = 160 << 10;
-const PACE: Pace = Pace { alone_for: Duration::from_micros(120), lead: 128 };
+const PACE: Pace = Pace { alone_for: Duration::from_micros(50), lead: 128 };
 
 /// Stops a search from another thread.
 #[derive(Clone, Debug, Default)]

@@ -138,7 +138,7 @@ impl Tree {
         folder: &RelPath,
         max_age: Duration,
     ) -> Result<Nomination, QueryError> {
-        let (plan, filter) = (Plan::new(query)?, Filter::new(query)?);
+        let (plan, filter) = (Arc::new(Plan::new(query)?), Filter::new(query)?);
         let needs_other_files = query.files.follow_links
             || !(query.files.ignore == IgnoreFiles::default() || query.files.ignore.are_all_off());
         let snapshot = if needs_other_files {

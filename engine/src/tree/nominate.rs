@@ -39,8 +39,8 @@ impl ScanReason {
 }
 
 pub struct IndexFacts {
-    /// Roughly how much text was nominated.
-    pub nominated_bytes: u64,
+    /// Whether so little text was nominated that searching all of it costs no wait.
+    pub is_little: bool,
     pub root_bytes: u64,
     /// As far as the query asked, and without the folders that are nominated for a walk.
     pub census: Census,
@@ -80,12 +80,12 @@ impl Snapshot {
     pub(super) fn nominate(
         self,
         query: &Query,
-        plan: &Plan,
+        plan: &Arc<Plan>,
         filter: Filter,
         folder: &RelPath,
     ) -> Nomination {
         let Snapshot { index, fringe, global_ignore } = self;
-        let (nominated_bytes, indexed) = index.nominate(plan, query, folder);
+        let (is_little, indexed) = index.nominate(plan, query, folder);
         let mut gate = Gate::new(filter, fringe, folder.clone());
         let unindexed = gate.unindexed();
         let all_files = || index.files_within(folder, &query.from);
@@ -112,7 +112,7 @@ impl Snapshot {
         }
         let candidates = admitted.merge_by(unindexed, |a, b| path_order(&a.path, &b.path).is_le());
         let root_bytes = index.text_bytes();
-        let facts = IndexFacts { nominated_bytes, root_bytes, census, global_ignore };
+        let facts = IndexFacts { is_little, root_bytes, census, global_ignore };
         Nomination { candidates: Box::new(candidates), index: Ok(facts) }
     }
 }
