@@ -35,7 +35,7 @@ pub(super) async fn stream(
 ) -> Result<Response, Rejection> {
     let (tool, events) = (tools::find(tools::ASK, |_| true)?, call.listen());
     let task = tokio::spawn(async move {
-        tool.call(&call, arguments).await.map(|it| it.structured).map_err(|error| error.failure)
+        tool.call(&call, arguments).await.map(|it| it.value()).map_err(|error| error.failure)
     });
     let mut answering =
         Answering { events, task: Some(task), _cancel_on_drop: cancel.drop_guard() };

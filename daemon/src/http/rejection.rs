@@ -1,9 +1,10 @@
 //! A failure as an HTTP response.
 
+use std::fmt::Display;
+
 use axum::http::StatusCode;
 use axum::http::header::{CONTENT_TYPE, RETRY_AFTER};
 use axum::response::{IntoResponse, Response};
-use serde_json::Value;
 use tgrepd_proto::{ErrorCode, Failure};
 
 pub(super) struct Rejection(pub(super) StatusCode, pub(super) Failure);
@@ -33,6 +34,6 @@ impl IntoResponse for Rejection {
     }
 }
 
-pub(super) fn json(value: &Value) -> Response {
+pub(super) fn json(value: &impl Display) -> Response {
     ([(CONTENT_TYPE, "application/json")], value.to_string()).into_response()
 }

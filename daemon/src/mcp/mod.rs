@@ -1,8 +1,8 @@
 //! Serves the tools over MCP, in the revisions with a handshake and in those without.
 
-mod backpressure;
 mod prompts;
 mod subscriptions;
+mod transport;
 mod workspace;
 
 use std::path::PathBuf;
@@ -21,9 +21,10 @@ use rmcp::service::{NotificationContext, RequestContext, SubscriptionContext};
 use rmcp::{ErrorData, RoleServer, ServerHandler};
 use tgrepd_engine::Generation;
 use tgrepd_proto::{Dialect, ErrorCode, Failure, printable};
-use tokio::io::{AsyncRead, AsyncWrite};
+use tokio::io::{AsyncBufRead, AsyncWrite};
 use tokio_util::sync::CancellationToken;
 
+use self::transport::Lines;
 use self::workspace::{Workspace, roots_wanted};
 use crate::resources::{self, Kind, Uri};
 use crate::session::Session;
@@ -45,14 +46,14 @@ const SYMBOL: (&str, &str) = ("symbols", "A symbol's source and edges");
 pub(crate) async fn serve(
     daemon: Arc<Daemon>,
     session: Arc<Session>,
-    input: impl AsyncRead + Send + Unpin + 'static,
+    input: impl AsyncBufRead + Send + Unpin + 'static,
     output: impl AsyncWrite + Send + Unpin + 'static,
 ) {
     let gone = CancellationToken::new();
-    let (input, output) = backpressure::tie(input, output, gone.clone());
+    let lines = Lines::new(input, output, gone.clone());
     let server = Server::new(daemon, session);
     // An error here is a connection that closed before its first request, as probes do.
-    if let Ok(running) = rmcp::service::serve_server_with_ct(server, (input, output), gone).await {
+    if let Ok(running) = rmcp::service::serve_server_with_ct(server, lines, gone).await {
         let _ = running.waiting().await;
     }
 }
@@ -102,7 +103,11 @@ impl Server {
     fn result(&self, outcome: Result<Output, Failure>) -> CallToolResult {
         let (mut result, structured) = match outcome {
             Ok(output) => {
-                (CallToolResult::success(vec![ContentBlock::text(output.text)]), output.structured)
+                let structured = match self.is_http() {
+                    true => output.value(),
+                    false => transport::verbatim(output.structured),
+                };
+                (CallToolResult::success(vec![ContentBlock::text(output.text)]), structured)
             }
             Err(failure) => {
                 let mut result =

@@ -62,7 +62,7 @@ pub(crate) async fn read(call: &Call, uri: &str) -> Result<Value, Failure> {
     let arguments = [("symbol".into(), symbol.as_str().into()), ("path".into(), path.into())];
     let output =
         tools::find("get_symbol", |_| true)?.call(call, arguments.into_iter().collect()).await;
-    Ok(output.map_err(|error| error.failure)?.structured)
+    Ok(output.map_err(|error| error.failure)?.value())
 }
 
 async fn read_root(call: &Call, uri: &Uri) -> Result<Value, Failure> {

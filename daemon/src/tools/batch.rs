@@ -5,6 +5,7 @@ use std::fmt::Write;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
+use serde_json::value::RawValue;
 use tgrepd_proto::{ErrorCode, Failure, printable};
 
 use super::{Arguments, Call, Definition, Output};
@@ -42,7 +43,7 @@ struct StepResult {
     ok: bool,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Arguments>")]
-    result: Option<Value>,
+    result: Option<Box<RawValue>>,
     #[serde(skip_serializing_if = "Option::is_none")]
     #[schemars(with = "Option<Arguments>")]
     error: Option<Value>,

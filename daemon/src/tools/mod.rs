@@ -23,6 +23,7 @@ use std::pin::Pin;
 use schemars::JsonSchema;
 use serde::Serialize;
 use serde::de::DeserializeOwned;
+use serde_json::value::RawValue;
 use serde_json::{Map, Value};
 use tgrepd_engine::Cancel;
 use tgrepd_proto::{ErrorCode, Failure, printable};
@@ -86,17 +87,21 @@ trait Definition: DeserializeOwned + JsonSchema + Send + 'static {
 
 pub(crate) struct Output {
     pub(crate) text: String,
-    pub(crate) structured: Value,
+    pub(crate) structured: Box<RawValue>,
 }
 
 impl Output {
     fn new(text: String, structured: &impl Serialize) -> Result<Output, Failure> {
-        let structured = serde_json::to_value(structured);
+        let structured = serde_json::value::to_raw_value(structured);
         Ok(Output {
             text,
             structured: structured
                 .map_err(|error| ErrorCode::InternalError.because(error.to_string()))?,
         })
+    }
+
+    pub(crate) fn value(&self) -> Value {
+        serde_json::from_str(self.structured.get()).unwrap_or_default()
     }
 }
 

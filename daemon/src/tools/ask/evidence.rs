@@ -21,12 +21,9 @@ struct Sighting {
 }
 
 impl Evidence {
-    pub(super) fn of_output(
-        Output { text, structured: result }: &Output,
-        at: SystemTime,
-    ) -> Evidence {
-        let mut evidence = Evidence::default();
-        evidence.take(result, text, at);
+    pub(super) fn of_output(output: &Output, at: SystemTime) -> Evidence {
+        let (mut evidence, result) = (Evidence::default(), output.value());
+        evidence.take(&result, &output.text, at);
         // `get_symbol` has its source beside the symbol, and may have cut it short.
         let source = result["sourceLine"].as_u64().zip(result["source"].as_str());
         if let (Some(path), Some((first, source))) = (result["symbol"]["path"].as_str(), source) {
@@ -120,7 +117,7 @@ mod tests {
     fn a_ranked_result_vouches_for_its_extent_and_the_lines_in_its_text() {
         let body = "one\n  two\nthree";
         let row = json!({"path": "a", "startLine": 1, "endLine": 9, "bodyLine": 4, "body": body});
-        let output = Output { text: "4:one\n5:two".into(), structured: json!({"results": [row]}) };
+        let output = Output::new("4:one\n5:two".into(), &json!({"results": [row]})).unwrap();
         let now = SystemTime::now();
         let evidence = Evidence::of_output(&output, now);
         let covers = |(first, last)| evidence.covers(&Span { path: "a".into(), first, last }, now);
@@ -133,7 +130,7 @@ mod tests {
         let structured =
             json!({"symbol": symbol, "sourceLine": 1, "source": "#\n#\ndef f():\n  a"});
         let now = SystemTime::now();
-        let evidence = Evidence::of_output(&Output { text: String::new(), structured }, now);
+        let evidence = Evidence::of_output(&Output::new(String::new(), &structured).unwrap(), now);
         let covers = |(first, last)| evidence.covers(&Span { path: "a".into(), first, last }, now);
         assert_eq!([(1, 4), (5, 5)].map(covers), [true, false]);
     }
