@@ -21,7 +21,9 @@ pub struct Cli {
     pub command: Command,
 }
 
+// Building every command's arguments takes as long as a small search.
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Search files, with ripgrep's flags and output
     Search(Box<client::search::Flags>),
@@ -164,7 +166,7 @@ pub enum Command {
     },
 }
 
-/// Only for the help: [`crate::words::shortcut`] takes these commands first, since clap would swallow a `--`.
+// Only for the help: `words::shortcut` takes these commands first, since clap would swallow a `--`.
 #[derive(clap::Args)]
 pub struct Verbatim {
     #[arg(value_name = "ARGS", trailing_var_arg = true, allow_hyphen_values = true)]

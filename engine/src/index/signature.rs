@@ -48,6 +48,11 @@ impl Signature {
     /// Adds some text, and returns how many gram rows are now set.
     pub(super) fn add(&mut self, text: &[u8]) -> usize {
         #[cfg(target_arch = "x86_64")]
+        if is_x86_feature_detected!("avx512vbmi2") && is_x86_feature_detected!("avx512vl") {
+            // SAFETY: the processor has the features that the function is compiled for.
+            return unsafe { self.add_with_avx512(text) };
+        }
+        #[cfg(target_arch = "x86_64")]
         if is_x86_feature_detected!("avx2") && is_x86_feature_detected!("bmi2") {
             // SAFETY: the processor has the features that the function is compiled for.
             return unsafe { self.add_with_avx2(text) };
@@ -58,6 +63,13 @@ impl Signature {
     #[cfg(target_arch = "x86_64")]
     #[target_feature(enable = "avx2,bmi2")]
     fn add_with_avx2(&mut self, text: &[u8]) -> usize {
+        self.add_portably(text)
+    }
+
+    /// The processors before VBMI2 slow their clocks for such wide vectors.
+    #[cfg(target_arch = "x86_64")]
+    #[target_feature(enable = "avx512vbmi2,avx512vl")]
+    fn add_with_avx512(&mut self, text: &[u8]) -> usize {
         self.add_portably(text)
     }
 
