@@ -17,12 +17,13 @@ mod language;
 mod project;
 mod report;
 mod resolve;
+mod source;
 mod store;
 mod summary;
 mod trigrams;
 mod words;
 
-pub use analyzer::{Analyzer, Options, read_source, says_it_is_generated};
+pub use analyzer::{Analyzer, Options};
 pub use ask::Neighbour;
 pub use auxiliary::Auxiliary;
 pub use declarations::Declaration;
@@ -33,4 +34,5 @@ pub use report::{Community, CommunityLabel, CommunityQuestion, KnowledgeGraph, R
 pub use report::{
     Direction, Edge, Impact, Inquiry, Overview, Progress, Question, Refusal, Report, Scope, Symbol,
 };
+pub use source::{read_source, says_it_is_generated};
 pub use words::{is_among, words_of};

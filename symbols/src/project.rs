@@ -12,26 +12,13 @@ use crate::auxiliary::Auxiliary;
 use crate::facts::{FileFacts, Key};
 use crate::language::Language;
 use crate::report::Scope;
+use crate::source::is_named_as_generated;
 use crate::store::{Pack, Record};
 use crate::summary::Summary;
 use crate::trigrams::Trigrams;
 
 /// Of facts as they are saved. In memory they take about three times as much.
 const MAX_LOADED_BYTES: usize = 48 << 20;
-const GENERATED_ENDINGS: [&str; 11] = [
-    ".designer.cs",
-    ".g.cs",
-    ".g.i.cs",
-    ".pb.cs",
-    ".pb.go",
-    ".pb.cc",
-    ".pb.h",
-    "_pb2.py",
-    ".min.js",
-    "assemblyinfo.cs",
-    ".generated.ts",
-];
-const GENERATED_FOLDERS: [&str; 3] = ["obj", "generated", "__generated__"];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
 pub(crate) struct FileId(u32);
@@ -65,10 +52,7 @@ impl File {
         summary: Summary,
         record: Record,
     ) -> File {
-        let lower = path.to_lowercase();
-        let is_generated = summary.says_it_is_generated
-            || GENERATED_ENDINGS.iter().any(|ending| lower.ends_with(ending))
-            || lower.rsplit('/').skip(1).any(|folder| GENERATED_FOLDERS.contains(&folder));
+        let is_generated = summary.says_it_is_generated || is_named_as_generated(path);
         File {
             path: path.into(),
             language,

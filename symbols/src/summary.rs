@@ -38,6 +38,11 @@ impl Mention {
         Mention::of_key(!key(name))
     }
 
+    /// Only the files that import something by its name have this, which none in C or Go does.
+    pub(crate) fn of_any_import() -> Mention {
+        Mention::of_import("<any>")
+    }
+
     fn of_key(key: Key) -> Mention {
         let mixed = u64::from(key).wrapping_mul(0x9E37_79B9_7F4A_7C15);
         let bits = (0..7).fold(0, |bits, part| bits | 1 << (mixed >> (22 + 6 * part) & 63));
@@ -74,7 +79,8 @@ impl Summary {
             _ => None,
         });
         let modules = modules.flat_map(|module| module.split('.')).sorted_unstable().dedup();
-        let imported = imported.chain(modules).map(Mention::of_import);
+        let any = imported.clone().any(|name| !name.is_empty()).then(Mention::of_any_import);
+        let imported = imported.chain(modules).map(Mention::of_import).chain(any);
         let used = names_of(|_| true).map(Mention::of).chain(imported).collect_vec();
         let mut mentions = vec![0; used.len() / NAMES_PER_WORD + 1];
         for mention in used {

@@ -94,10 +94,9 @@ impl Asker<'_> {
             self.walk(subjects, Direction::Incoming, &EdgeKind::USES, depth);
         let top_level = |subject: &SymbolRef| {
             let facts = self.project.facts(subject.file);
-            let imports_names = self.project.file(subject.file).language.semantics.imports_names;
             let indexes = (0..)
                 .zip(&facts.definitions)
-                .filter(|(index, it)| *index == 0 || (imports_names && it.parent == 0))
+                .filter(|(_, it)| it.parent == 0)
                 .map(|(index, _)| index);
             indexes.map(|index| SymbolRef { file: subject.file, index }).collect::<Vec<_>>()
         };

@@ -1,21 +1,24 @@
 //! Finds symbols by a part of their name, the best first.
 
-use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
+use std::sync::atomic::Ordering::Relaxed;
+use std::sync::atomic::{AtomicU64, AtomicUsize};
 
 use memchr::memmem::Finder;
 use memchr::{memchr, memchr_iter, memrchr};
+use parking_lot::Mutex;
 use rayon::prelude::*;
 
 use super::Asker;
 use super::subject::segments;
 use crate::kinds::Kind;
 use crate::project::{File, FileId, SymbolRef};
+use crate::trigrams::Trigram;
 
 /// One letter matches millions of names, and counting them would take most of the time.
 const MAX_COUNTED: usize = 10_000;
 
 /// How a name holds the query.
-#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy)]
 enum Fit {
     Whole,
     Start,
@@ -23,18 +26,11 @@ enum Fit {
     Within,
 }
 
-/// The lower, the better: by not being whole, a lesser file, fit, a minor kind, and length.
-type Rank = (bool, bool, Fit, bool, u32);
-type Found = (Rank, SymbolRef);
-
-/// No name that holds the query elsewhere than at its start ranks before this.
-const BEST_NOT_AT_START: Rank = (true, false, Fit::End, false, 0);
-
-#[derive(Default)]
-struct Best {
-    found: Vec<Found>,
-    /// Enough have been found that are no worse.
-    bar: Option<Rank>,
+/// The lower, the better. It is one number so that threads can share it.
+const fn rank(fit: Fit, is_auxiliary: bool, is_minor: bool, length: usize) -> u64 {
+    let is_part = !matches!(fit, Fit::Whole);
+    let flags = u32::from_be_bytes([is_part as u8, is_auxiliary as u8, fit as u8, is_minor as u8]);
+    (flags as u64) << 32 | length as u64
 }
 
 #[derive(Default)]
@@ -45,9 +41,33 @@ pub(super) struct Matches {
     pub(super) is_cut: bool,
 }
 
+/// What a file's names must hold to be worth reading.
+struct Needle {
+    finder: Finder<'static>,
+    trigrams: Vec<Trigram>,
+}
+
+struct Search<'s> {
+    asker: &'s Asker<'s>,
+    /// These are all in lower case.
+    words: Vec<&'s str>,
+    qualifiers: &'s [&'s str],
+    path_contains: Option<String>,
+    /// The words as one name.
+    spellings: [String; 2],
+    kind: Option<Kind>,
+    /// For any match, for one at the start of a name, and for a whole name.
+    needles: [Needle; 3],
+    most: usize,
+    found: Mutex<Vec<(u64, SymbolRef)>>,
+    /// Enough have been found that rank no worse.
+    bar: AtomicU64,
+    total: AtomicUsize,
+}
+
 impl Asker<'_> {
-    /// The best `most`. Each word of the query must be in the name,
-    /// whatever the case; what comes before a `.` or `::` must be in the qualified name.
+    /// The best `most`. Each word of the query must be in the name, whatever the case; what comes
+    /// before a `.` or `::` must be in the qualified name.
     pub(super) fn search(
         &self,
         query: &str,
@@ -62,94 +82,125 @@ impl Asker<'_> {
         let Some(longest) = words.iter().max_by_key(|word| word.len()) else {
             return Matches::default();
         };
-        let (finder, joined, snake) = (Finder::new(longest), words.concat(), words.join("_"));
-        // A file's first line is empty, so every name follows a line feed.
-        let start = format!("\n{}", words[0]);
-        let start_finder = Finder::new(&start);
-        let (total, most_counted) = (AtomicUsize::new(0), MAX_COUNTED.max(most.saturating_add(1)));
-        let fit = |name: &str| {
-            let either =
-                |holds: fn(&str, &str) -> bool| holds(name, &joined) || holds(name, &snake);
-            [
-                (either(|name, it| name == it), Fit::Whole),
-                (either(|name, it| name.starts_with(it)), Fit::Start),
-                (either(|name, it| name.ends_with(it)), Fit::End),
-            ]
-            .into_iter()
-            .find_map(|(holds, fit)| holds.then_some(fit))
-            .unwrap_or(Fit::Within)
+        let needle = |sought: &str, held: &str| Needle {
+            finder: Finder::new(sought).into_owned(),
+            trigrams: words.iter().chain([&held]).flat_map(|it| Trigram::all_in(it)).collect(),
         };
+        // A file's first line is empty, so every name is between two line feeds.
+        let (start, end) = (format!("\n{}", words[0]), format!("{}\n", words[words.len() - 1]));
+        let whole = if words.len() == 1 { format!("\n{end}") } else { end };
+        let search = Search {
+            asker: self,
+            needles: [needle(longest, ""), needle(&start, &start), needle(&start, &whole)],
+            spellings: [words.concat(), words.join("_")],
+            words,
+            qualifiers,
+            path_contains: path_contains.map(str::to_lowercase),
+            kind,
+            most,
+            found: Mutex::default(),
+            bar: u64::MAX.into(),
+            total: 0.into(),
+        };
+        self.project.par_files().for_each(|(id, file)| search.read(id, file));
+        let (mut found, total) = (search.found.lock(), search.total.load(Relaxed));
+        search.keep_best(&mut found);
+        Matches {
+            best: found.iter().map(|(_, symbol)| *symbol).collect(),
+            total: total.min(search.most_counted()),
+            is_cut: total > search.most_counted(),
+        }
+    }
+}
 
-        let order = |a: &Found, b: &Found| {
-            Ord::cmp(&a.0, &b.0).then_with(|| self.position(a.1).cmp(&self.position(b.1)))
+impl Search<'_> {
+    fn most_counted(&self) -> usize {
+        MAX_COUNTED.max(self.most.saturating_add(1))
+    }
+
+    fn read(&self, id: FileId, file: &File) {
+        let (bar, is_counting) =
+            (self.bar.load(Relaxed), self.total.load(Relaxed) <= self.most_counted());
+        // Once enough are counted, only the names that may be among the best matter.
+        let [anywhere, at_start, whole] = &self.needles;
+        let needle = match bar {
+            _ if is_counting => anywhere,
+            _ if bar < rank(Fit::Start, false, false, 0) => whole,
+            _ if bar < rank(Fit::End, false, false, 0) => at_start,
+            _ => anywhere,
         };
-        let keep_best = |best: &mut Best| {
-            if most < best.found.len() {
-                best.bar = Some(best.found.select_nth_unstable_by(most, order).1.0);
-                best.found.truncate(most);
-            }
-        };
-        let (scope, path_contains) = (&self.inquiry.scope, path_contains.map(str::to_lowercase));
-        let search_file = |mut best: Best, (id, file): (FileId, &File)| {
-            if !words.iter().all(|word| file.trigrams.may_hold(word)) {
-                return best;
-            }
-            // Once enough are counted, only those that may be among the best matter.
-            let bar = best.bar.filter(|_| total.load(Relaxed) > most_counted);
-            let only_starts = bar.is_some_and(|bar| bar < BEST_NOT_AT_START);
-            let finder = if only_starts { &start_finder } else { &finder };
-            let mut lines = lines_holding(&file.summary.names, finder).peekable();
-            let is_in_path = |part: &String| scope.show(&file.path).to_lowercase().contains(part);
-            if lines.peek().is_none()
-                || file.language.is_manifest
-                || !scope.holds(&file.path)
-                || !path_contains.iter().all(is_in_path)
+        if !file.trigrams.may_hold(&needle.trigrams) {
+            return;
+        }
+        let mut lines = lines_holding(&file.summary.names, &needle.finder).peekable();
+        let scope = &self.asker.inquiry.scope;
+        let is_in_path = |part: &String| scope.show(&file.path).to_lowercase().contains(part);
+        if lines.peek().is_none()
+            || file.language.is_manifest
+            || !scope.holds(&file.path)
+            || !self.path_contains.iter().all(is_in_path)
+        {
+            return;
+        }
+        let (is_auxiliary, mut count, mut found) = (file.is_auxiliary_in(scope), 0, Vec::new());
+        for (index, name) in lines {
+            let (symbol, kind) =
+                (SymbolRef { file: id, index }, file.summary.kinds[index as usize]);
+            let is_minor = !(kind.is_type() || kind.is_callable()) || kind == Kind::Constructor;
+            let rank = rank(self.fit(name), is_auxiliary, is_minor, name.len());
+            if (is_counting || rank <= bar)
+                && (self.words.len() == 1 || self.words.iter().all(|word| name.contains(word)))
+                && self.kind.is_none_or(|wanted| wanted == kind)
+                && (self.qualifiers.is_empty() || self.is_qualified_so(symbol, name))
             {
-                return best;
+                count += 1;
+                found.extend((rank <= bar).then_some((rank, symbol)));
             }
-            let (is_lesser, mut count) = (file.is_auxiliary_in(scope), 0);
-            for (index, name) in lines {
-                let own_kind = file.summary.kinds[index as usize];
-                let is_minor = !(own_kind.is_type() || own_kind.is_callable())
-                    || own_kind == Kind::Constructor;
-                let fit = fit(name);
-                let rank = (fit != Fit::Whole, is_lesser, fit, is_minor, name.len() as u32);
-                let is_qualified_so = || {
-                    let qualified =
-                        format!("{}.{}", file.path, self.project.facts(id).qualified_name(index))
-                            .to_lowercase();
-                    let before = qualified.strip_suffix(name).unwrap_or(&qualified);
-                    qualifiers.iter().all(|part| before.contains(part))
-                };
-                if bar.is_none_or(|bar| rank <= bar)
-                    && (words.len() == 1 || words.iter().all(|word| name.contains(word)))
-                    && kind.is_none_or(|kind| kind == own_kind)
-                    && (qualifiers.is_empty() || is_qualified_so())
-                {
-                    count += 1;
-                    if best.bar.is_none_or(|bar| rank <= bar) {
-                        best.found.push((rank, SymbolRef { file: id, index }));
-                    }
-                }
+        }
+        if is_counting {
+            self.total.fetch_add(count, Relaxed);
+        }
+        if !found.is_empty() {
+            let mut all = self.found.lock();
+            all.append(&mut found);
+            if all.len() / 2 > self.most {
+                self.keep_best(&mut all);
             }
-            if bar.is_none() {
-                total.fetch_add(count, Relaxed);
-            }
-            if best.found.len() / 2 > most.max(256) {
-                keep_best(&mut best);
-            }
-            best
+        }
+    }
+
+    fn fit(&self, name: &str) -> Fit {
+        let either =
+            |holds: fn(&str, &str) -> bool| self.spellings.iter().any(|it| holds(name, it));
+        if either(|name, it| name == it) {
+            Fit::Whole
+        } else if either(|name, it| name.starts_with(it)) {
+            Fit::Start
+        } else if either(|name, it| name.ends_with(it)) {
+            Fit::End
+        } else {
+            Fit::Within
+        }
+    }
+
+    fn is_qualified_so(&self, symbol: SymbolRef, name: &str) -> bool {
+        let project = self.asker.project;
+        let path = project.file(symbol.file).path.to_lowercase();
+        // The facts may have to be read from disk.
+        let is_around = |part: &str| {
+            let qualified = project.facts(symbol.file).qualified_name(symbol.index).to_lowercase();
+            qualified.strip_suffix(name).unwrap_or(&qualified).contains(part)
         };
-        let parts = self.project.par_files().fold(Best::default, search_file);
-        let mut best = parts.reduce(Best::default, |mut one, other| {
-            one.found.extend(other.found);
-            keep_best(&mut one);
-            one
-        });
-        best.found.sort_unstable_by(order);
-        let (best, total) =
-            (best.found.into_iter().map(|(_, it)| it).collect(), total.into_inner());
-        Matches { best, total: total.min(most_counted), is_cut: total > most_counted }
+        self.qualifiers.iter().all(|part| path.contains(part) || is_around(part))
+    }
+
+    /// It leaves them in order.
+    fn keep_best(&self, found: &mut Vec<(u64, SymbolRef)>) {
+        found.sort_unstable_by_key(|(rank, symbol)| (*rank, self.asker.position(*symbol)));
+        if let Some((next, _)) = found.get(self.most) {
+            self.bar.fetch_min(*next, Relaxed);
+            found.truncate(self.most);
+        }
     }
 }
 

@@ -187,8 +187,7 @@ impl Widener<'_> {
             .outgoing(&[from], &EdgeKind::ALL, Reach::Own)
             .into_iter()
             .filter(|it| it.source == from);
-        let into =
-            graph.inbound(&[from], &EdgeKind::ALL).nearest(from.file, WALKED_FILES).into_iter();
+        let into = graph.inbound_nearby(from, WALKED_FILES).into_iter();
         out.chain(into.filter(|it| it.target == from))
             .filter(|link| link.how != How::Ambiguous && link.source != link.target)
             .map(|link| match link.source == from {

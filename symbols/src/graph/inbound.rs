@@ -6,12 +6,12 @@ use itertools::Itertools;
 use rayon::prelude::*;
 
 use super::witness::Listing;
-use super::{Graph, Link, Sought};
-use crate::facts::Site;
+use super::{FILES_PER_JOB, Graph, Link, Sought};
+use crate::facts::{Flag, Site};
 use crate::kinds::{EdgeKind, Kind};
 use crate::project::{File, FileId, SymbolRef};
-use crate::resolve::Resolver;
-use crate::summary::Mention;
+use crate::resolve::{Aliases, Resolver};
+use crate::summary::{Mention, Summary};
 
 /// A search that can be made a few files at a time.
 pub(crate) struct Inbound<'g> {
@@ -33,6 +33,28 @@ impl Graph<'_> {
         symbols: &[SymbolRef],
         kinds: &'g [EdgeKind],
     ) -> Inbound<'g> {
+        // An import never leads to a type by way of another.
+        let aliases = if kinds == [EdgeKind::Imports] { Aliases::Imported } else { Aliases::All };
+        self.inbound_by(symbols, kinds, aliases)
+    }
+
+    /// Those under its own name, from at most so many files: the ones whose paths are most like its own.
+    pub(crate) fn inbound_nearby(&self, symbol: SymbolRef, most_files: usize) -> Vec<Link> {
+        let mut inbound = self.inbound_by(&[symbol], &EdgeKind::ALL, Aliases::None);
+        let home = &self.project.file(symbol.file).path;
+        inbound.files.sort_by_cached_key(|file| {
+            let path = &self.project.file(*file).path;
+            (Reverse(home.bytes().zip(path.bytes()).take_while(|(a, b)| a == b).count()), path)
+        });
+        inbound.next_files(most_files)
+    }
+
+    fn inbound_by<'g>(
+        &'g self,
+        symbols: &[SymbolRef],
+        kinds: &'g [EdgeKind],
+        aliases: Aliases,
+    ) -> Inbound<'g> {
         let (mut resolver, mut targets, mut declared) =
             (Resolver::new(self.project), symbols.to_vec(), Vec::new());
         let only_imports = kinds == [EdgeKind::Imports];
@@ -47,16 +69,28 @@ impl Graph<'_> {
             declared.extend(implied.filter(|link| link.target == symbol));
         }
         targets.sort_unstable();
-        let names = targets.iter().flat_map(|target| resolver.spellings(*target, only_imports));
-        let names = names.sorted_unstable().dedup().collect_vec();
-        let mentions = names.iter().map(|name| Mention::of(name)).collect_vec();
-        let imports = only_imports.then(|| self.import_mentions(&targets, &names));
-        let may_mention = |(_, File { summary, .. }): &(FileId, &File)| match &imports {
-            Some(pairs) => pairs.iter().any(|pair| pair.iter().all(|it| summary.may_mention(*it))),
-            None => mentions.iter().any(|it| summary.may_mention(*it)),
+        let mut names_of = |targets: &[SymbolRef]| {
+            let names = targets.iter().flat_map(|it| resolver.spellings(*it, aliases));
+            names.sorted_unstable().dedup().collect_vec()
         };
-        let files = self.project.par_files().filter(may_mention);
-        let mut files: Vec<FileId> = files.map(|(id, _)| id).filter(|id| self.shows(*id)).collect();
+        let names = names_of(&targets);
+        let mut files = match only_imports {
+            true => self.files_where(self.may_import(&targets, &names)),
+            false => self.files_where(may_mention(&names)),
+        };
+        // A static function's name may be that of a field in thousands of files.
+        if files.len() > FILES_PER_JOB && !only_imports {
+            let confined = self.confined(&targets);
+            if !confined.is_empty() {
+                let open =
+                    targets.iter().copied().filter(|it| !confined.contains(it)).collect_vec();
+                let may_use = may_mention(&names_of(&open));
+                files.retain(|file| {
+                    may_use(&self.project.file(*file).summary)
+                        || confined.iter().any(|it| it.file == *file)
+                });
+            }
+        }
         let listing = self.listing(&mut resolver, &targets, &files);
         files.extend(listing.files());
         files.sort_unstable();
@@ -64,33 +98,56 @@ impl Graph<'_> {
         Inbound { graph: self, kinds, targets, names, listing, declared, files }
     }
 
-    /// A file that imports a target has both of some pair. With the hundreds of names that a file
-    /// may declare, one filter alone would let most files through.
-    fn import_mentions(&self, targets: &[SymbolRef], names: &[String]) -> Vec<[Mention; 2]> {
-        let named = names.iter().filter(|name| !name.is_empty()).map(|name| (&**name, &**name));
+    fn files_where(&self, holds: impl Fn(&Summary) -> bool + Sync) -> Vec<FileId> {
+        let files = self.project.par_files().filter(|(_, file)| holds(&file.summary));
+        files.map(|(id, _)| id).filter(|id| self.shows(*id)).collect()
+    }
+
+    fn may_import(
+        &self,
+        targets: &[SymbolRef],
+        names: &[String],
+    ) -> impl Fn(&Summary) -> bool + use<> {
+        // With the hundreds of names that a file may declare, one test of each would pass most files.
+        let named = names.iter().filter(|name| !name.is_empty());
+        let named = named.map(|name| [Mention::of_import(name), Mention::of(name)]).collect_vec();
         let modules = targets.iter().filter(|it| it.index == 0).map(|it| {
             let File { language, path, .. } = self.project.file(it.file);
-            ((language.semantics.imported_as)(self.project, path), "")
+            Mention::of_import((language.semantics.imported_as)(self.project, path))
         });
-        let pair = |(imported, site)| [Mention::of_import(imported), Mention::of(site)];
-        named.chain(modules).map(pair).collect()
+        let (modules, any) = (modules.collect_vec(), Mention::of_any_import());
+        move |summary| {
+            let has = |mention: &Mention| summary.may_mention(*mention);
+            modules.iter().any(has) || (has(&any) && named.iter().any(|both| both.iter().all(has)))
+        }
     }
+
+    /// Those that are private to a file which no other includes.
+    fn confined(&self, symbols: &[SymbolRef]) -> Vec<SymbolRef> {
+        let is_private = |it: &SymbolRef| {
+            let facts = self.project.facts(it.file);
+            let definition = facts.definition(it.index);
+            definition.parent == 0 && definition.flags.has(Flag::Private)
+        };
+        let mut private = symbols.iter().copied().filter(is_private).collect_vec();
+        if !private.is_empty() {
+            let files =
+                private.iter().map(|it| SymbolRef { index: 0, ..*it }).dedup().collect_vec();
+            let includes = self.inbound(&files, &[EdgeKind::Imports]).all();
+            private.retain(|it| includes.iter().all(|link| link.target.file != it.file));
+        }
+        private
+    }
+}
+
+fn may_mention(names: &[String]) -> impl Fn(&Summary) -> bool + use<> {
+    let mentions = names.iter().map(|name| Mention::of(name)).collect_vec();
+    move |summary| mentions.iter().any(|it| summary.may_mention(*it))
 }
 
 impl Inbound<'_> {
     pub(crate) fn all(mut self) -> Vec<Link> {
         self.next_files(usize::MAX)
-    }
-
-    /// From at most so many files: those whose paths are most like that of `home`.
-    pub(crate) fn nearest(mut self, home: FileId, most: usize) -> Vec<Link> {
-        let project = self.graph.project;
-        let home = project.file(home).path.bytes();
-        self.files.sort_by_cached_key(|file| {
-            let path = &*project.file(*file).path;
-            (Reverse(home.clone().zip(path.bytes()).take_while(|(a, b)| a == b).count()), path)
-        });
-        self.next_files(most)
     }
 
     /// A name that few files mention is cheap to follow, and its edges tell the most.

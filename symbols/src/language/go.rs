@@ -16,7 +16,6 @@ pub(super) static MANIFEST: Language =
 
 static SEMANTICS: Semantics = Semantics {
     sharing: Sharing::Folder,
-    imports_names: false,
     has_implicit_interfaces: true,
     type_fields: Words("type result type_arguments"),
     top_types: Words("any"),

@@ -150,8 +150,6 @@ pub(crate) struct Semantics {
     pub(crate) assignment_declares: bool,
     /// Naming a method calls it.
     pub(crate) calls_without_parentheses: bool,
-    /// An import may name a declaration, and not only a module.
-    pub(crate) imports_names: bool,
     /// A wildcard passes on only what is `@exported`.
     pub(crate) has_explicit_exports: bool,
     /// A type implements each interface whose methods it has.
@@ -211,7 +209,6 @@ impl Semantics {
         is_dynamic: false,
         assignment_declares: false,
         calls_without_parentheses: false,
-        imports_names: true,
         has_explicit_exports: false,
         has_implicit_interfaces: false,
         has_macro_namespace: false,

@@ -33,7 +33,6 @@ static SEMANTICS: Semantics = Semantics {
         "new call each map size length empty? nil? include? key? keys delete clear merge merge! push
          replace read write close flush puts split match to_i to_h name class respond_to? is_a?",
     ),
-    imports_names: false,
     locate,
     ..Semantics::PLAIN
 };

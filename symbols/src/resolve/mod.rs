@@ -19,6 +19,7 @@ use crate::facts::{Expr, ExprId, FileFacts, Site};
 use crate::kinds::{EdgeKind, How, Kind};
 use crate::project::{FileId, Project, SymbolRef};
 use memo::Memo;
+pub(crate) use relations::Aliases;
 use value::{Context, Module, Value, Want};
 
 /// Of the files that declare a name, only so many are read.

@@ -11,10 +11,18 @@ use crate::project::SymbolRef;
 
 const MAX_SPELLINGS: usize = 64;
 
+/// Which other names of a symbol are sought.
+#[derive(Clone, Copy, PartialEq)]
+pub(crate) enum Aliases {
+    None,
+    Imported,
+    /// Those of the types that stand for it too.
+    All,
+}
+
 impl Resolver<'_> {
     /// Every `Site::name` that may lead to the symbol: its own, its aliases, a constructor's type.
-    /// An import never leads there by way of another type.
-    pub(crate) fn spellings(&mut self, symbol: SymbolRef, only_imports: bool) -> Vec<String> {
+    pub(crate) fn spellings(&mut self, symbol: SymbolRef, aliases: Aliases) -> Vec<String> {
         let cx = self.context(symbol);
         let mut names = vec![cx.name().to_owned()];
         let mut named = symbol;
@@ -32,10 +40,10 @@ impl Resolver<'_> {
                     .map(String::from),
             );
         }
-        let (mut next, with_types) = (0, !only_imports && self.kind(named).is_type());
-        while next < names.len().min(MAX_SPELLINGS) {
-            let aliases = self.aliases(&cx, &names[next], named, with_types);
-            names = names.into_iter().chain(aliases).unique().collect();
+        let (mut next, with_types) = (0, aliases == Aliases::All && self.kind(named).is_type());
+        while aliases != Aliases::None && next < names.len().min(MAX_SPELLINGS) {
+            let more = self.aliases(&cx, &names[next], named, with_types);
+            names = names.into_iter().chain(more).unique().collect();
             next += 1;
         }
         names

@@ -88,3 +88,17 @@ fn text_that_is_cut_short_costs_only_itself() {
         Fixture::new(&[("cut.c", &text)]).has_edges(CALLS, "two calls one");
     }
 }
+
+#[test]
+fn a_static_function_with_a_common_name_is_used_in_its_file_and_those_that_include_it() {
+    let others: Vec<_> = (0..60).map(|n| format!("other{n}.c")).collect();
+    let mut files = vec![
+        ("alone.c", "static void reset(void) {}\nvoid own(void) { reset(); }\n"),
+        ("part.c", "static void reset(void) {}\n"),
+        ("whole.c", "#include \"part.c\"\nvoid outer(void) { reset(); }\n"),
+    ];
+    files.extend(others.iter().map(|path| (&**path, "void f(struct s *p) { p->reset(); }\n")));
+    let project = Fixture::new(&files);
+    project.is_used_by("alone.c#reset", CALLS, "own");
+    project.is_used_by("part.c#reset", CALLS, "outer");
+}
