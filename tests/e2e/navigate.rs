@@ -245,6 +245,27 @@ fn pages_give_each_row_once_within_the_byte_limit() {
 }
 
 #[test]
+fn a_total_that_was_not_counted_to_its_end_says_so() {
+    let sandbox = sample();
+    for number in 0..700 {
+        sandbox.write(format!("user{number}.py"), "import store\nstore.open_store()\n");
+    }
+    let mut mcp = navigator(&sandbox);
+    wait_until("the build", || mcp.succeed("repo_overview", json!({}))["building"].is_null());
+    let mut arguments =
+        json!({"symbol": "open_store", "edgeKinds": ["calls"], "depth": 1, "limit": 400});
+    let first = text(&mut mcp, "get_graph", arguments.clone());
+    assert!(first.starts_with("At least ") && first.contains("\nMore remain."), "{first}");
+    let mut first = mcp.succeed("get_graph", arguments.clone());
+    arguments["cursor"] = first["nextCursor"].take();
+    let last = mcp.succeed("get_graph", arguments);
+    assert_eq!(
+        json!([first["totalIsExact"], last["totalIsExact"], last["total"], last["nextCursor"]]),
+        json!([false, true, 701, null])
+    );
+}
+
+#[test]
 fn nothing_beyond_the_allowed_roots_or_excluded_is_named_or_counted() {
     let sandbox = sample();
     let mut narrow = Mcp::start(
