@@ -36,6 +36,7 @@ from harness import (
 
 PAGE = 200
 RUNS = 3
+UNREADY_RUNS = 5
 CHANGED_FILES = 5000
 PI_HOST = Path(__file__).resolve().with_name("pi.mts")
 
@@ -231,6 +232,45 @@ def time_tools(ways: Interfaces, files: Sequence[Path], seed: int) -> None:
     print_table(["tool, ms", "shim", "HTTP", "command", "shim's slowest"], map(row, tools))
 
 
+def time_unready(tgrepd: Tgrepd, ripgrep: str, pattern: str, changed: Sequence[Path]) -> None:
+    """One search as a command, in each state in which the index cannot help at once."""
+
+    def change_files() -> None:
+        tgrepd.run("index")
+        for file in changed:
+            file.touch()
+
+    def stop() -> None:
+        tgrepd.run("index", "--rebuild")
+        tgrepd.run("stop")
+
+    def forget() -> None:
+        tgrepd.run("stop")
+        shutil.rmtree(tgrepd.home / "index")
+
+    def row(state: str, prepare: Callable[[], None]) -> list[str]:
+        def once(*program: str) -> float:
+            return milliseconds(partial(count_lines, [*program, "-e", pattern], tgrepd.env))
+
+        times = []
+        for _ in range(UNREADY_RUNS):
+            prepare()
+            ours = once(tgrepd.binary, "search")
+            # So that ripgrep does not share the cores with a build.
+            tgrepd.run("index")
+            tgrepd.run("stop")
+            times.append((ours, once(ripgrep)))
+        ours, theirs = map(statistics.median, zip(*times, strict=True))
+        return [state, f"{ours:.1f} ({theirs / ours:.1f}x)"]
+
+    states = {
+        f"right after {len(changed)} files changed": change_files,
+        "no daemon, saved index": stop,
+        "no daemon, no index": forget,
+    }
+    print_table(["state", "command"], (row(*state) for state in states.items()))
+
+
 def measure(binary: Path, ripgrep: str, tree: Path, options: argparse.Namespace) -> None:
     os.chdir(tree)
     listing = subprocess.check_output([ripgrep, "--files", "--sort=path", "-0"])
@@ -238,28 +278,14 @@ def measure(binary: Path, ripgrep: str, tree: Path, options: argparse.Namespace)
     chosen = searches(files, options.each, options.seed)
     print(f"\n## {tree.name}: {len(files)} files, seed {options.seed}")
     with private_daemon(binary) as tgrepd:
-
-        def against_ripgrep(when: str) -> None:
-            ours, theirs = (
-                milliseconds(partial(count_lines, [*program, chosen[0].pattern], tgrepd.env))
-                for program in ([tgrepd.binary, "search"], [ripgrep])
-            )
-            print(f"{when}: {ours:.1f} ms ({theirs / ours:.1f}x ripgrep)")
-
-        # So that neither side pays for filling the page cache.
-        count_lines([ripgrep, chosen[0].pattern], tgrepd.env)
-        against_ripgrep("With no daemon and no index")
         tgrepd.run("open")
+        tgrepd.run("index")
+        changed = random.Random(options.seed).sample(files, min(CHANGED_FILES, len(files)))
+        time_unready(tgrepd, ripgrep, chosen[0].pattern, changed)
         tgrepd.run("index")
         ways = Interfaces(tgrepd, tree)
         time_searches(ways, ripgrep, chosen)
         time_plugin(ways, ripgrep, chosen)
-        changed = random.Random(options.seed).sample(files, min(CHANGED_FILES, len(files)))
-        for file in changed:
-            file.touch()
-        against_ripgrep(f"\nRight after {len(changed)} files changed")
-        tgrepd.run("stop")
-        against_ripgrep("With no daemon, and a saved index")
         if not options.searches_only:
             time_tools(ways, files, options.seed)
         ways.shim.close()

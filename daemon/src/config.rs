@@ -7,6 +7,7 @@ use std::path::Path;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
+use tgrepd_proto::syntax_error;
 use toml_edit::{DocumentMut, Item};
 
 #[derive(Default)]
@@ -22,7 +23,9 @@ pub(crate) struct Config {
 impl Config {
     pub(crate) fn read(path: &Path) -> Config {
         let document = match fs::read_to_string(path) {
-            Ok(text) => text.parse::<DocumentMut>().map_err(|error| describe(&error, &text)),
+            Ok(text) => text.parse::<DocumentMut>().map_err(|error| {
+                syntax_error(&text, error.span().unwrap_or_default().start, error.message())
+            }),
             Err(error)
                 if matches!(error.kind(), ErrorKind::NotFound | ErrorKind::NotADirectory) =>
             {
@@ -51,13 +54,6 @@ impl Config {
             }
         }
     }
-}
-
-/// Names the line, but does not quote it: the message goes to clients with limited access.
-fn describe(error: &toml_edit::TomlError, text: &str) -> String {
-    let before =
-        error.span().map_or(&[][..], |span| &text.as_bytes()[..span.start.min(text.len())]);
-    format!("line {}: {}", before.split(|&byte| byte == b'\n').count(), error.message().trim())
 }
 
 /// A value worked out from the config, and again when that changes.

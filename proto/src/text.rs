@@ -20,6 +20,16 @@ pub fn printable_lines(text: &str) -> String {
     text.split('\n').map(line).collect::<Vec<_>>().join("\n")
 }
 
+/// A parser's `complaint` about the byte at `offset` of a file. It names the line but does not quote
+/// it, since that may hold a secret.
+pub fn syntax_error(text: &str, offset: usize, complaint: &str) -> String {
+    let earlier = text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+    // Pasting from a web page brings these, and nobody can see them.
+    let is_pasted = text.lines().nth(earlier).is_some_and(|line| line.contains('\u{A0}'));
+    let hint = if is_pasted { "; the line has a no-break space" } else { "" };
+    format!("line {}: {}{hint}", earlier + 1, complaint.trim())
+}
+
 /// `println!`, for a command that must finish its work even if nobody reads on.
 #[macro_export]
 macro_rules! say {

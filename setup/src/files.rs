@@ -25,7 +25,7 @@ pub(crate) fn read(path: &Path) -> anyhow::Result<Option<String>> {
     })
 }
 
-pub(crate) fn line_at(text: &[u8], offset: usize) -> usize {
+fn line_at(text: &[u8], offset: usize) -> usize {
     1 + text.iter().take(offset).filter(|byte| **byte == b'\n').count()
 }
 

@@ -60,6 +60,8 @@ fn the_config_may_be_saved_as_people_save_it_and_applies_at_once() {
     sandbox.configure("max_results = 2\nnonsense\n");
     assert_eq!(mcp.find("hit").len(), 9);
     assert_mentions(&configuration_check(&mut mcp), "config.toml could not be read: line 2");
+    sandbox.configure("max_results =\u{A0}2\n");
+    assert_mentions(&configuration_check(&mut mcp), "the line has a no-break space");
 }
 
 #[test]

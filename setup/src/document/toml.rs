@@ -2,19 +2,14 @@
 
 use anyhow::{Context, anyhow, bail};
 use serde_json::Value;
+use tgrepd_proto::syntax_error;
 use toml_edit::{DocumentMut, Item, Key, Table, TableLike};
 
 use super::Syntax;
-use crate::files::line_at;
 
 pub(super) fn parse(text: &str) -> anyhow::Result<DocumentMut> {
-    // The library's own message quotes the line, which may hold a secret.
     text.parse().map_err(|error: toml_edit::TomlError| {
-        let line = line_at(text.as_bytes(), error.span().map_or(0, |span| span.start));
-        // Pasting from a web page brings these, and nobody can see them.
-        let is_pasted = text.lines().nth(line - 1).is_some_and(|text| text.contains('\u{A0}'));
-        let hint = if is_pasted { "; the line has a no-break space" } else { "" };
-        anyhow!("line {line}: {}{hint}", error.message().trim())
+        anyhow!(syntax_error(text, error.span().unwrap_or_default().start, error.message()))
     })
 }
 
