@@ -60,7 +60,7 @@ pub(super) fn hash(folded: &[u8], classes: &[Classes], hashes: &mut Hashes) {
         let row = |wanted: bool, hash: u16| if wanted { hash >> (16 - ROW_BITS) } else { NO_ROW };
 
         let four =
-            (three(words) ^ 0x3C6F).wrapping_mul(0xA54F).wrapping_add(term(words, 3, 0x510F));
+            (three(words) ^ 0x5BE0).wrapping_mul(0xA54F).wrapping_add(term(words, 3, 0x510F));
         let shared = u16::from(classes[at] & classes[at + 1] & classes[at + 2]);
         let gap = |ahead: usize| u16::from(words[at + ahead] == 0);
 

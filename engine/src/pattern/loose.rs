@@ -5,9 +5,10 @@
 //! and on an ASCII line the two agree exactly.
 
 use regex_syntax::hir::{
-    Capture, Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, HirKind,
-    Repetition,
+    Class, ClassBytes, ClassBytesRange, ClassUnicode, ClassUnicodeRange, Hir, HirKind, Repetition,
 };
+
+use super::syntax::map_leaves;
 
 /// A class with fewer ranges compiles quickly as it is.
 const LARGE_CLASS: usize = 16;
@@ -17,7 +18,9 @@ const MAX_COPIES: u64 = 200;
 
 /// `None` if the pattern gains nothing.
 pub(super) fn loosen(hir: &Hir) -> Option<Hir> {
-    (1..=MAX_COPIES).contains(&large_classes(hir)).then(|| rewrite(hir))
+    (1..=MAX_COPIES)
+        .contains(&large_classes(hir))
+        .then(|| map_leaves(hir, &|leaf| Some(loosen_leaf(leaf))))?
 }
 
 fn large_classes(hir: &Hir) -> u64 {
@@ -30,25 +33,14 @@ fn large_classes(hir: &Hir) -> u64 {
     }
 }
 
-fn rewrite(hir: &Hir) -> Hir {
-    match hir.kind() {
+fn loosen_leaf(leaf: &Hir) -> Hir {
+    match leaf.kind() {
         HirKind::Class(Class::Unicode(class)) if class.ranges().len() >= LARGE_CLASS => {
             let mut ascii = ClassUnicode::new([ClassUnicodeRange::new('\0', '\x7f')]);
             ascii.intersect(class);
             Hir::alternation(vec![Hir::class(Class::Unicode(ascii)), beyond_ascii()])
         }
-        HirKind::Repetition(repetition) => {
-            let mut sub = rewrite(&repetition.sub);
-            // Without a group, `(?:a+)?` would be printed as the different pattern `a+?`.
-            if matches!(sub.kind(), HirKind::Repetition(_)) {
-                sub = Hir::capture(Capture { index: 1, name: None, sub: Box::new(sub) });
-            }
-            Hir::repetition(repetition.with(sub))
-        }
-        HirKind::Capture(Capture { sub, .. }) => rewrite(sub),
-        HirKind::Concat(parts) => Hir::concat(parts.iter().map(rewrite).collect()),
-        HirKind::Alternation(parts) => Hir::alternation(parts.iter().map(rewrite).collect()),
-        _ => hir.clone(),
+        _ => leaf.clone(),
     }
 }
 

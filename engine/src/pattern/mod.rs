@@ -1,5 +1,6 @@
 //! The compiled pattern.
 
+mod automaton;
 mod literals;
 mod loose;
 pub(crate) mod syntax;
@@ -10,29 +11,34 @@ use std::sync::{Arc, OnceLock};
 use bstr::ByteSlice;
 use grep_matcher::{ByteSet, Captures, LineMatchKind, LineTerminator, Match, Matcher, NoCaptures};
 use grep_regex::{ErrorKind, RegexMatcher, RegexMatcherBuilder};
-use regex_syntax::hir::{Class, Hir, HirKind};
 
+use self::automaton::{AUTOMATON_BYTES, Automaton};
 pub use self::literals::Literals;
 use crate::query::{Binary, Boundary, PatternSpec, QueryError};
-
-/// The most memory that one thread's lazily built automaton may take.
-const AUTOMATON_BYTES: usize = 64 << 20;
 
 /// Clone it for each thread: clones share the compiled program but not their scratch space.
 #[derive(Clone)]
 pub(crate) struct Pattern {
-    /// The real pattern, or its loose stand-in when `exact` is set.
-    first: RegexMatcher,
-    exact: Option<Arc<Deferred>>,
+    first: Automaton,
+    /// Whether `first` is the pattern's loose stand-in.
+    is_loose: bool,
+    exact: Arc<Deferred>,
     /// See [`Pattern::find_line_in_ascii`].
     is_slow_beyond_ascii: bool,
 }
 
-/// The real pattern, compiled when a line outside ASCII first needs it.
+/// The real pattern, compiled when a line outside ASCII or a replacement first needs it.
 struct Deferred {
     builder: RegexMatcherBuilder,
     alternatives: Vec<String>,
     compiled: OnceLock<Result<RegexMatcher, grep_regex::Error>>,
+}
+
+impl Deferred {
+    fn get(&self) -> Result<&RegexMatcher, grep_regex::Error> {
+        let compiled = self.compiled.get_or_init(|| self.builder.build_many(&self.alternatives));
+        compiled.as_ref().map_err(Clone::clone)
+    }
 }
 
 impl Pattern {
@@ -41,22 +47,25 @@ impl Pattern {
         let has_word_boundary = spec.boundary == Some(Boundary::Word)
             || parsed.hir.properties().look_set().contains_word_unicode();
         let is_slow_beyond_ascii =
-            has_word_boundary && !spec.multiline && !has_literal(&parsed.hir);
+            has_word_boundary && !spec.multiline && !syntax::has_literal(&parsed.hir);
         let mut builder = common_options(spec);
-        let loose = loose::loosen(&parsed.hir)
-            .filter(|_| !spec.multiline)
-            .and_then(|loose| builder.build(&loose.to_string()).ok());
         builder
             .fixed_strings(spec.literal)
             .case_insensitive(parsed.ignore_case)
             .dot_matches_new_line(spec.multiline && spec.dot_matches_newline);
-        let Some(first) = loose else {
-            let first = builder.build_many(&spec.alternatives).map_err(explain)?;
-            return Ok(Pattern { first, exact: None, is_slow_beyond_ascii });
-        };
         let alternatives = spec.alternatives.clone();
-        let exact = Deferred { builder, alternatives, compiled: OnceLock::new() };
-        Ok(Pattern { first, exact: Some(Arc::new(exact)), is_slow_beyond_ascii })
+        let exact = Arc::new(Deferred { builder, alternatives, compiled: OnceLock::new() });
+
+        let loose = loose::loosen(&parsed.hir).and_then(|loose| {
+            let printed = || common_options(spec).build(&loose.to_string()).ok();
+            Automaton::lazy(&loose, spec).or_else(|| printed().map(Automaton::Ripgreps))
+        });
+        let is_loose = loose.is_some();
+        let first = match loose.or_else(|| Automaton::lazy(&parsed.hir, spec)) {
+            Some(first) => first,
+            None => Automaton::Ripgreps(exact.get().map_err(explain)?.clone()),
+        };
+        Ok(Pattern { first, is_loose, exact, is_slow_beyond_ascii })
     }
 
     /// Appends `template` to `out`, with `$1` and `$name` filled in from the match at `start`.
@@ -75,9 +84,7 @@ impl Pattern {
     }
 
     fn exact(&self) -> io::Result<&RegexMatcher> {
-        let Some(exact) = &self.exact else { return Ok(&self.first) };
-        let compiled = exact.compiled.get_or_init(|| exact.builder.build_many(&exact.alternatives));
-        compiled.as_ref().map_err(|error| io::Error::other(error.clone()))
+        self.exact.get().map_err(io::Error::other)
     }
 
     /// The fast automaton gives up on `\b` at the first byte outside ASCII, and with no literal
@@ -107,17 +114,7 @@ impl Pattern {
 
     /// Whether what `first` finds in `text` is the answer.
     fn is_settled_by_first(&self, text: &[u8]) -> bool {
-        self.exact.is_none() || text.is_ascii()
-    }
-}
-
-/// Whether the pattern has letters that the regex engine can look for first.
-fn has_literal(hir: &Hir) -> bool {
-    match hir.kind() {
-        HirKind::Literal(_) => true,
-        // A letter of either case.
-        HirKind::Class(Class::Unicode(class)) => class.iter().all(|range| range.len() == 1),
-        other => other.subs().iter().any(has_literal),
+        !self.is_loose || text.is_ascii()
     }
 }
 
@@ -178,7 +175,7 @@ impl Matcher for Pattern {
             return self.find_line_in_ascii(text);
         }
         Ok(match self.first.find_candidate_line(text)? {
-            Some(LineMatchKind::Confirmed(end)) if self.exact.is_some() => {
+            Some(LineMatchKind::Confirmed(end)) if self.is_loose => {
                 let start = memchr::memrchr(b'\n', &text[..end]).unwrap_or(0);
                 Some(match text[start..end].is_ascii() {
                     true => LineMatchKind::Confirmed(end),

@@ -2,7 +2,7 @@
 
 use itertools::Itertools;
 use regex_syntax::ast::{self, Ast, ClassSetItem};
-use regex_syntax::hir::{Hir, translate::TranslatorBuilder};
+use regex_syntax::hir::{Capture, Class, Hir, HirKind, translate::TranslatorBuilder};
 
 use crate::query::{Case, PatternSpec, QueryError};
 
@@ -39,6 +39,38 @@ pub(crate) fn parse(spec: &PatternSpec) -> Result<Parsed, QueryError> {
         .translate(&source, &ast)
         .map_err(|error| QueryError::Pattern(error.to_string()))?;
     Ok(Parsed { hir, ignore_case })
+}
+
+/// Whether the pattern has letters that the regex engine can look for first.
+pub(super) fn has_literal(hir: &Hir) -> bool {
+    match hir.kind() {
+        HirKind::Literal(_) => true,
+        // A letter of either case.
+        HirKind::Class(Class::Unicode(class)) => class.iter().all(|range| range.len() == 1),
+        other => other.subs().iter().any(has_literal),
+    }
+}
+
+/// The pattern without its groups, and with each literal, class and assertion replaced. `None` if
+/// any has no replacement.
+pub(super) fn map_leaves(hir: &Hir, replace: &impl Fn(&Hir) -> Option<Hir>) -> Option<Hir> {
+    let each = |parts: &[Hir]| -> Option<Vec<Hir>> {
+        parts.iter().map(|part| map_leaves(part, replace)).collect()
+    };
+    match hir.kind() {
+        HirKind::Repetition(repetition) => {
+            let mut sub = map_leaves(&repetition.sub, replace)?;
+            // Without a group, `(?:a+)?` would be printed as the different pattern `a+?`.
+            if matches!(sub.kind(), HirKind::Repetition(_)) {
+                sub = Hir::capture(Capture { index: 1, name: None, sub: Box::new(sub) });
+            }
+            Some(Hir::repetition(repetition.with(sub)))
+        }
+        HirKind::Capture(group) => map_leaves(&group.sub, replace),
+        HirKind::Concat(parts) => each(parts).map(Hir::concat),
+        HirKind::Alternation(parts) => each(parts).map(Hir::alternation),
+        _ => replace(hir),
+    }
 }
 
 /// Finds whether a pattern has a literal character, and fails at the first capital.

@@ -129,7 +129,7 @@ test("markup in names and source stays text", async () => {
     await page.locator(".source").getByText(`// needle ${markup}`).waitFor();
     assert.equal(await page.locator(".injected").count(), 0);
   }
-  await open({ view: "search", repo, q: `(${markup}` });
+  await open({ view: "search", repo: join(repo, "absent"), q: "needle" });
   await page.getByRole("alert").getByText(markup).waitFor();
   await open({ view: "dashboard", repo });
   await rootRow(repo).getByRole("link", { name: markup }).waitFor();
