@@ -14,11 +14,44 @@ pub(crate) struct Summary {
     /// A line for each definition, in lower case. It is empty for one that is not to be found.
     pub(crate) names: Box<str>,
     pub(crate) kinds: Box<[Kind]>,
+    pub(crate) qualifiers: Qualifiers,
     pub(crate) keys: Box<[Key]>,
     /// A Bloom filter of the sites' names, each within one word.
     mentions: Box<[u64]>,
     pub(crate) says_it_is_generated: bool,
     pub(crate) problem: Option<String>,
+}
+
+/// What comes before each definition's name in its qualified one, in lower case.
+#[derive(Debug, Serialize, Deserialize)]
+pub(crate) struct Qualifiers {
+    text: Box<str>,
+    /// The first of some definitions that share one, and where in `text` that starts.
+    runs: Box<[(u32, u32)]>,
+}
+
+impl Qualifiers {
+    fn of(facts: &FileFacts) -> Qualifiers {
+        let named = (0..).zip(&facts.definitions).filter(|(_, it)| it.kind < Kind::Impl);
+        let firsts = named.dedup_by(|(_, a), (_, b)| (a.parent, a.owner) == (b.parent, b.owner));
+        let qualifiers = firsts.map(|(index, definition)| {
+            let mut qualified = facts.qualified_name(index);
+            qualified.truncate(qualified.len() - facts.text(definition.name).len());
+            (index, qualified.to_lowercase())
+        });
+        let (mut text, mut runs) = (String::new(), Vec::new());
+        for (index, qualifier) in qualifiers.dedup_by(|(_, a), (_, b)| a == b) {
+            runs.push((index, text.len() as u32));
+            text += &qualifier;
+        }
+        Qualifiers { text: text.into(), runs: runs.into() }
+    }
+
+    pub(crate) fn get(&self, definition: u32) -> &str {
+        let next = self.runs.partition_point(|(first, _)| *first <= definition);
+        let start = |run: usize| self.runs.get(run).map_or(self.text.len(), |run| run.1 as usize);
+        next.checked_sub(1).map_or("", |run| &self.text[start(run)..start(next)])
+    }
 }
 
 /// A name, as the filters take it.
@@ -90,6 +123,7 @@ impl Summary {
         Summary {
             names: names.into(),
             kinds: facts.definitions.iter().map(|definition| definition.kind).collect(),
+            qualifiers: Qualifiers::of(facts),
             keys: facts.keys().sorted_unstable().dedup().collect(),
             mentions: mentions.into(),
             says_it_is_generated,

@@ -313,3 +313,22 @@ fn a_closed_pipe_ends_each_as_it_ends_the_original() {
         assert_eq!(status(TGREPD), status(""));
     }
 }
+
+#[test]
+fn rare_letters_and_binary_files_come_out_as_from_the_originals() {
+    let late_binary = format!("kiss\n{}\0", "filler\n".repeat(20_000));
+    let sandbox = Sandbox::with(&[("a", "kiss\n"), ("b", &late_binary)]).indexed();
+    let commands: [&[&str]; 4] = [
+        &["grep", "-ril", "\u{212A}iss"],
+        &["grep", "-ril", "ki\u{17F}s"],
+        &["rg", "--files-without-match", "kiss|filler", "--glob=!a"],
+        &["rg", "--files-without-match", "absent", "--glob=!a"],
+    ];
+    for command in commands {
+        compare(
+            sandbox.command(command).env("LC_ALL", "C.UTF-8"),
+            sandbox.program(command[0]).args(&command[1..]).env("LC_ALL", "C.UTF-8"),
+            &command.join(" "),
+        );
+    }
+}

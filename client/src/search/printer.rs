@@ -141,7 +141,8 @@ impl Sink for Printer {
         // Ripgrep leaves a file that turned out to be binary out of every list and count.
         let is_listed = matches!(mode, Mode::Lines | Mode::Json) || !summary.cut_short;
         let is_found = is_listed && (summary.count > 0) != (mode == Mode::FilesWithoutMatch);
-        self.has_found |= is_found;
+        // Yet to its exit status, that is a file without a match.
+        self.has_found |= is_found || (!is_listed && mode == Mode::FilesWithoutMatch);
         match mode {
             _ if is_found && self.format.quiet => return Flow::Break(()),
             _ if !is_found && !self.format.counts_zero => {}

@@ -53,9 +53,12 @@ pub(super) struct Collector<'c, 'a, 't, 'o> {
 
 impl Collector<'_, '_, '_, '_> {
     pub(super) fn wants_more(&self) -> bool {
+        let query = &self.search.query;
+        // To list the files without a match, ripgrep reads on, and so finds a late NUL.
+        let reads_on = query.every_file && self.part.is_none() && !query.pattern.is_for_grep;
         let limit = match self.search.detail {
-            Detail::Existence => Some(1),
-            _ => self.search.query.max_per_file.filter(|_| self.part.is_some()),
+            Detail::Existence if !reads_on => Some(1),
+            _ => query.max_per_file.filter(|_| self.part.is_some()),
         };
         limit.is_none_or(|limit| self.matched_lines < limit) && !self.output.turn.is_stopped()
     }

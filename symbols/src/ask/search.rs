@@ -1,8 +1,10 @@
 //! Finds symbols by a part of their name, the best first.
 
+use std::cell::LazyCell;
 use std::sync::atomic::Ordering::Relaxed;
 use std::sync::atomic::{AtomicU64, AtomicUsize};
 
+use itertools::Itertools;
 use memchr::memmem::Finder;
 use memchr::{memchr, memchr_iter, memrchr};
 use parking_lot::Mutex;
@@ -143,6 +145,8 @@ impl Search<'_> {
             return;
         }
         let (is_auxiliary, mut count, mut found) = (file.is_auxiliary_in(scope), 0, Vec::new());
+        let path = LazyCell::new(|| file.path.to_lowercase());
+        let qualifiers = self.qualifiers.iter().filter(|part| !path.contains(**part)).collect_vec();
         for (index, name) in lines {
             let (symbol, kind) =
                 (SymbolRef { file: id, index }, file.summary.kinds[index as usize]);
@@ -151,7 +155,7 @@ impl Search<'_> {
             if (is_counting || rank <= bar)
                 && (self.words.len() == 1 || self.words.iter().all(|word| name.contains(word)))
                 && self.kind.is_none_or(|wanted| wanted == kind)
-                && (self.qualifiers.is_empty() || self.is_qualified_so(symbol, name))
+                && qualifiers.iter().all(|part| file.summary.qualifiers.get(index).contains(**part))
             {
                 count += 1;
                 found.extend((rank <= bar).then_some((rank, symbol)));
@@ -181,17 +185,6 @@ impl Search<'_> {
         } else {
             Fit::Within
         }
-    }
-
-    fn is_qualified_so(&self, symbol: SymbolRef, name: &str) -> bool {
-        let project = self.asker.project;
-        let path = project.file(symbol.file).path.to_lowercase();
-        // The facts may have to be read from disk.
-        let is_around = |part: &str| {
-            let qualified = project.facts(symbol.file).qualified_name(symbol.index).to_lowercase();
-            qualified.strip_suffix(name).unwrap_or(&qualified).contains(part)
-        };
-        self.qualifiers.iter().all(|part| path.contains(part) || is_around(part))
     }
 
     /// It leaves them in order.

@@ -260,8 +260,8 @@ impl Converter<'_> {
         let folds_widely = self.flags.ignore_case && self.dialect.is_utf8;
         let regex = match character {
             '\0' | '\r' => return None,
-            // The C library also pairs these, which Unicode's simple folding does not.
-            'ı' | 'İ' if folds_widely => return None,
+            // The C library and Unicode's simple folding pair these with ASCII letters differently.
+            'ı' | 'İ' | '\u{212A}' if folds_widely => return None,
             'i' | 'I' if folds_widely && self.is_for_matching => "[iı]".into(),
             _ if character.is_ascii() || self.dialect.is_utf8 => {
                 regex_syntax::escape(character.encode_utf8(&mut [0; 4]))
