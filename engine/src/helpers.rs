@@ -28,6 +28,11 @@ pub(crate) fn threads() -> usize {
     *THREADS
 }
 
+/// Whether this thread's helpers need only be woken.
+pub(crate) fn are_started() -> bool {
+    HELPERS.with_borrow(|helpers| !helpers.is_empty())
+}
+
 /// Runs `lead`, which can call its argument to have each helper run `help`. It then waits only for
 /// those that have begun: on a busy machine the others may not get a core for milliseconds.
 pub(crate) fn with_help(help: &(dyn Fn() + Sync), lead: impl FnOnce(&dyn Fn())) {

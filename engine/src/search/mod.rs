@@ -22,6 +22,7 @@ use self::{collector::Output, reader::Reader, sink::Batch};
 use crate::candidate::{Candidate, Extent};
 use crate::filter::{Filter, FolderTest};
 use crate::folder::Folder;
+use crate::helpers;
 use crate::ordered::{self, Pace, Turn};
 use crate::path::under;
 use crate::pattern::Pattern;
@@ -34,7 +35,9 @@ pub const EARLY_BYTES: u64 = READ_BUFFER;
 const OPEN_COST: u64 = 20 << 10;
 /// Small enough that little is wasted when a page fills, large enough to pay for the hand-over.
 const JOB_COST: u64 = 160 << 10;
-const PACE: Pace = Pace { alone_for: Duration::from_micros(50), lead: 128 };
+/// About what it costs to wake a helper, and to start one and end it with the process.
+const WAKE_COST: Duration = Duration::from_micros(50);
+const START_COST: Duration = Duration::from_micros(400);
 
 /// Stops a search from another thread.
 #[derive(Clone, Debug, Default)]
@@ -214,7 +217,8 @@ impl Search {
             unless_cancelled()?;
             batch.replay(sink)
         };
-        ordered::run(jobs, PACE, || Reader::new(self), work, consume)?;
+        let alone_for = if helpers::are_started() { WAKE_COST } else { START_COST };
+        ordered::run(jobs, Pace { alone_for, lead: 128 }, || Reader::new(self), work, consume)?;
         unless_cancelled()
     }
 }
