@@ -1,7 +1,7 @@
 //! Opens files below a folder, quickly and without being led astray.
 
 use std::fs::File;
-use std::io::{self, ErrorKind};
+use std::io::{self, ErrorKind, Read};
 use std::path::Path;
 
 pub(crate) use system::Folder;
@@ -13,9 +13,21 @@ pub fn open_below(folder: &Path, file: &[u8]) -> io::Result<File> {
 
 /// Reads until `buffer` is full or the file ends, and returns how much was read.
 pub fn read_at(file: &File, buffer: &mut [u8], offset: u64) -> io::Result<usize> {
+    fill(buffer, |rest, done| system::read_some_at(file, rest, offset + done as u64))
+}
+
+/// The same, from where `input` is.
+pub(crate) fn read_on(input: &mut dyn Read, buffer: &mut [u8]) -> io::Result<usize> {
+    fill(buffer, |rest, _| input.read(rest))
+}
+
+fn fill(
+    buffer: &mut [u8],
+    mut read_some: impl FnMut(&mut [u8], usize) -> io::Result<usize>,
+) -> io::Result<usize> {
     let mut done = 0;
     while done < buffer.len() {
-        match system::read_some_at(file, &mut buffer[done..], offset + done as u64) {
+        match read_some(&mut buffer[done..], done) {
             Ok(0) => break,
             Ok(read) => done += read,
             Err(error) if error.kind() == ErrorKind::Interrupted => {}

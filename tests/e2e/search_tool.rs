@@ -285,3 +285,14 @@ fn no_file_of_thousands_is_missed_or_found_twice() {
         assert_eq!((&result["engine"], &result["totalMatches"]), (&json!("index"), &json!(total)));
     }
 }
+
+#[test]
+fn greps_alternation_gets_a_hint_only_if_it_finds_nothing() {
+    let sandbox = Sandbox::with(&[("a", "one\nx|y\n")]);
+    let mut mcp = sandbox.mcp();
+    let missed = mcp.search(json!({"pattern": r"one\|two"}));
+    assert_mentions(&missed["warnings"][0], "write a|b");
+    for pattern in [r"x\|y", r"two\\|three"] {
+        assert_eq!(mcp.search(json!({"pattern": pattern}))["warnings"], json!([]), "{pattern}");
+    }
+}

@@ -90,3 +90,18 @@ fn it_keeps_to_the_allowed_roots_and_the_byte_limit() {
         );
     }
 }
+
+#[test]
+fn a_missing_file_gets_its_namesakes_within_the_allowed_roots() {
+    let files = ["src/_client.py", "src/client.pyi", "lib/client.py", "../other/client.py"];
+    let sandbox = Sandbox::with(&files.map(|path| (path, "x\n")));
+    let mut mcp = sandbox.mcp();
+    for (tool, arguments, ending) in [
+        ("get_source", json!({"path": "client.py"}), "; try lib/client.py, or src/_client.py"),
+        ("file_outline", json!({"path": "src", "filePath": "client.py"}), "; try src/_client.py"),
+        ("get_source", json!({"filePath": "server.py"}), "repo"),
+    ] {
+        let error = &mcp.call(tool, arguments)["structuredContent"]["error"];
+        assert!(error["message"].as_str().unwrap().ends_with(ending), "{error}");
+    }
+}

@@ -21,7 +21,7 @@ const DEFAULT_LIMIT: usize = 200;
 const MAX_LIMIT: usize = 2000;
 const MAX_CHARS: usize = 512;
 
-#[derive(Deserialize, JsonSchema)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
 pub(super) struct ListFiles {
     /// Folder. Default: the workspace root
@@ -93,7 +93,11 @@ impl Definition for ListFiles {
 }
 
 impl ListFiles {
-    async fn list(self, call: &Call) -> Result<Output, Failure> {
+    pub(super) fn holding(part: &str, folder: Option<&str>) -> ListFiles {
+        ListFiles { path: folder.map(String::from), contains: Some(part.into()), ..Self::default() }
+    }
+
+    pub(super) async fn list(self, call: &Call) -> Result<Output, Failure> {
         let mut place = call.place(self.path.as_deref())?;
         if !place.target.is_folder {
             let why = format!("{} is a file; name a folder in path", shown(&place.target.path));

@@ -1,12 +1,12 @@
 //! The tools. Each is defined once here, for MCP and for the command line alike.
 
 mod across;
+mod advice;
 mod ask;
 mod batch;
 mod call;
 mod cursor;
 mod files;
-mod glob;
 mod index;
 mod navigate;
 mod place;

@@ -15,6 +15,7 @@ use tgrepd_proto::{ErrorCode, Failure, printable};
 use tgrepd_worker::page::{self, Page, PageRequest};
 use tgrepd_worker::protocol::{Answer, Job};
 
+use super::advice::pattern_advice;
 use super::cursor::{Cursor, fingerprint};
 use super::search_reply::{Part, Reply, SearchResult};
 use super::{Call, Definition, Output, Place, in_background};
@@ -163,6 +164,8 @@ impl Search {
             && page.total == 0
         {
             reply.notices.extend(call.glob_advice(place, self.glob.as_deref()));
+            let is_regex = self.literal != Some(true);
+            reply.notices.extend(pattern_advice(&self.pattern).filter(|_| is_regex));
         }
         reply.earlier = cursor.map(|cursor| cursor.shown);
 

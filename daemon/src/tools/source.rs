@@ -86,7 +86,8 @@ impl Call {
 
 impl GetSource {
     async fn read(self, call: &Call) -> Result<Output, Failure> {
-        let place = call.file_place(self.path.as_deref(), self.file_path.as_deref())?;
+        let place =
+            call.file_place_or_namesakes(self.path.as_deref(), self.file_path.as_deref()).await?;
         let bad_range = |why: String| match self.clamp {
             Some(true) => Ok(()),
             _ => Err(ErrorCode::ValidationError

@@ -13,7 +13,7 @@ use super::plan::MAX_SPAN;
 use super::segment::{FileRecord, Group, Piece, Tables};
 use super::signature::{BINARY_ROW, LATE_BINARY_ROW, ROWS, Signature, UNUSUAL_ROW};
 use super::verify::Hashing;
-use crate::folder::Folder;
+use crate::folder::{Folder, read_on};
 use crate::search::{Cancel, READ_BUFFER};
 use crate::stamp::{Stamp, Stat};
 
@@ -138,7 +138,7 @@ impl<'a> BlockCutter<'a> {
     ) -> io::Result<()> {
         // A write beyond this size raises its own event.
         let mut raw = Hashing::new(file, record.size);
-        let filled = fill(&mut raw, buffer)?;
+        let filled = read_on(&mut raw, buffer)?;
         let start = &buffer[..filled];
         if BYTE_ORDER_MARKS.iter().any(|mark| start.starts_with(mark)) {
             record.flags |= FileRecord::WHOLE;
@@ -151,7 +151,7 @@ impl<'a> BlockCutter<'a> {
                 .strip_bom(false)
                 .bom_override(true)
                 .build(io::Cursor::new(start.to_vec()).chain(&mut raw));
-            let filled = fill(&mut decoded, buffer)?;
+            let filled = read_on(&mut decoded, buffer)?;
             self.read_text(&mut decoded, buffer, filled, record)?;
         } else if is_binary_from_start(start) {
             record.flags |= FileRecord::WHOLE | FileRecord::NO_TEXT;
@@ -194,7 +194,7 @@ impl<'a> BlockCutter<'a> {
             }
             buffer.copy_within(used..filled, 0);
             kept = filled - used;
-            filled = kept + fill(input, &mut buffer[kept..])?;
+            filled = kept + read_on(input, &mut buffer[kept..])?;
         }
     }
 
@@ -291,18 +291,4 @@ impl<'a> BlockCutter<'a> {
 fn is_binary_from_start(start: &[u8]) -> bool {
     let first = |bytes: usize| &start[..start.len().min(bytes)];
     memchr(0, first(READ_BUFFER as usize)).is_some() && !first(3).contains(&b'\n')
-}
-
-/// Reads until `buffer` is full or the input ends.
-fn fill(input: &mut dyn Read, buffer: &mut [u8]) -> io::Result<usize> {
-    let mut filled = 0;
-    while filled < buffer.len() {
-        match input.read(&mut buffer[filled..]) {
-            Ok(0) => break,
-            Ok(read) => filled += read,
-            Err(error) if error.kind() == io::ErrorKind::Interrupted => {}
-            Err(error) => return Err(error),
-        }
-    }
-    Ok(filled)
 }

@@ -179,8 +179,12 @@ impl Walk<'_, '_> {
             if line.len() > MAX_SIGNATURE_BYTES {
                 break;
             }
+            // Parameters that had a line each are written as if they shared one.
+            if word.starts_with(')') {
+                line.truncate(line.trim_end_matches([' ', ',']).len());
+            }
             line.push_str(word);
-            line.push(' ');
+            line.extend((!word.ends_with('(')).then_some(' '));
         }
         let line = &line[..line.floor_char_boundary(MAX_SIGNATURE_BYTES)];
         self.pool.owned_text(line.trim_end_matches([' ', ';', ':', '=', '{']))

@@ -117,7 +117,7 @@ fn signatures_leave_out_comments() {
     for (path, text, expected) in [
         ("a.py", "def f(a,  # first\n      b='#'):\n    # Why.\n    pass\n", "def f(a, b='#')"),
         ("a.rs", "fn f(a: u8, // first\n b: /* size */ u8) {}\n", "fn f(a: u8, b: u8)"),
-        ("a.c", "int f(int a /* first */) // why\n{ }\n", "int f(int a )"),
+        ("a.c", "int f(int a /* first */) // why\n{ }\n", "int f(int a)"),
     ] {
         let outline = Fixture::new(&[(path, text)]).ask(Question::Outline { file: path.into() });
         assert_eq!(outline.symbols[0].signature, expected);

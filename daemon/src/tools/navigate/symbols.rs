@@ -86,7 +86,8 @@ impl Definition for FileOutline {
     }
 
     async fn run(self, call: &Call) -> Result<Output, Failure> {
-        let place = call.file_place(self.path.as_deref(), self.file_path.as_deref())?;
+        let place =
+            call.file_place_or_namesakes(self.path.as_deref(), self.file_path.as_deref()).await?;
         let serving = place.serving.as_deref().unwrap_or(place.target.folder());
         let file = as_prefix(&place.target.path, serving).trim_end_matches('/').to_owned();
         let what = format!("in {}", String::from_utf8_lossy(place.prefix().as_bytes()));
