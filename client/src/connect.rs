@@ -25,6 +25,7 @@ const READ_BUFFER: usize = 64 << 10;
 
 pub type Streams = (Box<dyn Read + Send>, Box<dyn Write + Send>);
 
+#[derive(Clone)]
 pub struct Client {
     pub install: Install,
     /// Serves this client in its own process. It is told why the daemon is out of reach.

@@ -2,12 +2,16 @@
 
 use std::io;
 use std::path::PathBuf;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
 use serde_bytes::ByteBuf;
+use tgrepd_engine::ScanReason;
+use tgrepd_proto::status::Engine;
 use tgrepd_proto::{ErrorCode, Failure, Reply, Request, ToolReply, codec};
 use tgrepd_worker::protocol::{Answer, Job, Route};
 use tokio::io::{AsyncBufRead, AsyncBufReadExt, AsyncWrite, AsyncWriteExt};
+use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
 use crate::access::check_readable;
@@ -18,6 +22,8 @@ use crate::{http, status, wire};
 
 /// The name under which `tgrepd search` is counted.
 const SEARCH: &str = "search";
+/// The longest that a first build waits for a command's scan, whose reader may be a pager.
+const SCAN_WAIT: Duration = Duration::from_secs(2);
 
 pub(crate) async fn serve(
     daemon: &Arc<Daemon>,
@@ -30,7 +36,8 @@ pub(crate) async fn serve(
         let cancel = CancellationToken::new();
         let (mut call, mut progress) = Call::new(daemon, session, &[], cancel.clone());
         let mut events = matches!(request, Request::Ask { .. }).then(|| call.listen());
-        let mut answer = std::pin::pin!(answer(&call, request));
+        let unopened = OnceLock::new();
+        let mut answer = std::pin::pin!(answer(&call, request, &unopened));
         let mut is_listening = true;
         let reply = loop {
             tokio::select! {
@@ -55,10 +62,18 @@ pub(crate) async fn serve(
             output.write_all(&codec::frame(&Reply::Ask(event))?).await?;
         }
         output.write_all(&codec::frame(&reply)?).await?;
+        if let Some(root) = unopened.get() {
+            let _ = timeout(SCAN_WAIT, input.fill_buf()).await;
+            daemon.open_root(root);
+        }
     }
 }
 
-async fn answer(call: &Call, request: Request) -> Result<Reply, Failure> {
+async fn answer(
+    call: &Call,
+    request: Request,
+    unopened: &OnceLock<PathBuf>,
+) -> Result<Reply, Failure> {
     match request {
         Request::Stop => {
             call.daemon.stopping.cancel();
@@ -79,7 +94,8 @@ async fn answer(call: &Call, request: Request) -> Result<Reply, Failure> {
             Err(problem) => Err(ErrorCode::BackendUnavailable.because(problem)),
         },
         Request::Nominate { folder, query } => {
-            let nominated = call.limited(call.timed(1, nominate(call, folder.into(), query)));
+            let nominated =
+                call.limited(call.timed(1, nominate(call, folder.into(), query, unopened)));
             call.accounted(SEARCH, nominated, |failure| failure).await.map(Reply::Nominated)
         }
     }
@@ -92,11 +108,13 @@ async fn call_tool(call: &Call, name: &str, arguments_json: &str) -> Result<Repl
     Ok(Reply::Tool(ToolReply { text: output.text, structured_json: output.structured.to_string() }))
 }
 
-/// `folder` is resolved already. Whatever goes wrong, the client can scan.
+/// `folder` is resolved already. Whatever goes wrong, the client can scan. A root that is yet to
+/// be built is left in `unopened`, since building it meanwhile would halve the speed of that scan.
 async fn nominate(
     call: &Call,
     folder: PathBuf,
     query: Vec<u8>,
+    unopened: &OnceLock<PathBuf>,
 ) -> Result<Result<ByteBuf, String>, Failure> {
     let daemon = &call.daemon;
     call.note_path(&folder);
@@ -107,6 +125,15 @@ async fn nominate(
     if call.session.hello.build != daemon.install.build {
         daemon.tally.lock().record_fallback("older client");
         return Ok(Err("older client".into()));
+    }
+    if call.engine_of(&root) == Engine::Index
+        && !call.settings.always_scans
+        && daemon.is_new_root(&root)
+    {
+        let reason = ScanReason::NoIndex.name();
+        daemon.tally.lock().record_fallback(reason);
+        unopened.get_or_init(|| root);
+        return Ok(Err(reason.into()));
     }
     Ok(match call.dispatch(&root, &folder, |scope| Job::Nominate(scope, query)).await? {
         Some((Answer::Nominated(_, Some(candidates)), _)) => Ok(candidates.into()),

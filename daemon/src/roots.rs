@@ -84,6 +84,12 @@ impl Daemon {
         root.or(otherwise.filter(|root| !is_too_broad(root))).map(Path::to_owned)
     }
 
+    /// Whether it has neither a worker nor a saved index.
+    pub(crate) fn is_new_root(&self, root: &Path) -> bool {
+        let saved = || cache::index_file(&cache::folder_of(&self.settings().index_root, root));
+        !self.roots.open.lock().contains_key(root) && !saved().exists()
+    }
+
     /// For what only a worker can answer. It does not keep the root from being closed.
     pub(crate) async fn ask_worker(&self, root: &Path, job: Job) -> Result<Answer, Failure> {
         let unavailable = |why: &str| ErrorCode::BackendUnavailable.because(why);

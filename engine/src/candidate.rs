@@ -17,6 +17,8 @@ pub struct Candidate {
 pub enum Extent {
     /// Whatever a walk from here finds.
     Walk,
+    /// Whatever a walk of the target finds, from here on.
+    Rest,
     /// A symbolic link, which is not read.
     Link,
     /// A file that is known to hold no match.
@@ -44,7 +46,7 @@ impl Candidate {
     /// Roughly how many bytes the matcher will read.
     pub(crate) fn size(&self) -> u64 {
         match &self.extent {
-            Extent::Walk | Extent::Link | Extent::Nothing => 0,
+            Extent::Walk | Extent::Rest | Extent::Link | Extent::Nothing => 0,
             Extent::File { size } => *size,
             Extent::Parts { parts, .. } => parts.iter().map(|part| u64::from(part.len)).sum(),
         }

@@ -6,7 +6,7 @@ use std::sync::mpsc::Sender;
 
 use ignore::overrides::{Override, OverrideBuilder};
 use ignore::types::{Types, TypesBuilder};
-use ignore::{Match, Walk};
+use ignore::{Match, WalkBuilder};
 
 use crate::glob::QuickGlob;
 use crate::path::{below, path_order, slashed, split_name, under};
@@ -144,14 +144,19 @@ impl Filter {
         !(is_before_start || is_too_deep || is_git || self.rules.excludes.hide(path, is_folder))
     }
 
-    /// Walks `folder`, which is relative to the target, in path order. The folders whose rules
-    /// cannot be read are left out, and sent to `refuse`.
-    pub(crate) fn walk(
+    /// The same rules, for only the paths from `path` on.
+    pub(crate) fn starting_at(&self, path: &[u8]) -> Filter {
+        Filter { from: path.to_vec(), ..self.clone() }
+    }
+
+    /// For a walk of `folder`, which is relative to the target. The folders whose rules cannot be
+    /// read are left out, and sent to `refuse`.
+    pub(crate) fn walker(
         &self,
         folder: &[u8],
         cancel: &Cancel,
         refuse: Sender<Problem>,
-    ) -> Option<Walk> {
+    ) -> Option<WalkBuilder> {
         let rules = &self.rules;
         let reads_rules = !self.reads_no_ignore_files();
         let has_sound_rules = move |folder: &Path, path: Vec<u8>| {
@@ -169,9 +174,7 @@ impl Filter {
             .hidden(!rules.hidden)
             .follow_links(rules.follow_links)
             .max_depth(rules.max_depth.map(|max| max.saturating_sub(depth(folder))))
-            .types(self.types.clone())
-            // Siblings differ only in their last name, and bytes compare faster than components.
-            .sort_by_file_path(|a, b| a.as_os_str().cmp(b.as_os_str()));
+            .types(self.types.clone());
         if !rules.globs_only_narrow {
             builder.overrides(self.globs.clone());
         }
@@ -187,7 +190,7 @@ impl Filter {
                 && (!is_folder || filter.enters.as_ref().is_none_or(|enters| enters(&path)))
                 && (!is_folder || has_sound_rules(entry.path(), path))
         });
-        Some(builder.build())
+        Some(builder)
     }
 
     /// The path, relative to the target, of something that a walk found.

@@ -1,7 +1,7 @@
 //! `tgrepd search`, `call`, `index` and `status`.
 
 use std::fs::File;
-use std::io::{BufRead, BufReader, Write};
+use std::io::{BufRead, BufReader, Read, Write};
 use std::process::Stdio;
 
 use serde_json::{Value, json};
@@ -213,4 +213,32 @@ fn closing_a_root_stops_its_worker_and_fails_no_client() {
     assert!(!crate::support::is_running(worker));
     assert_eq!(sandbox.ok(&["close"]), "It is not open.\n");
     assert_eq!(mcp.find("hit"), ["sub/a:1"]);
+}
+
+/// A long scan goes on in another way than it began, and a long list of candidates comes in two
+/// parts, of which the second may never come.
+#[test]
+fn thousands_of_files_come_once_each_and_in_order() {
+    let sandbox = Sandbox::with(&[(".gitignore", "*7\n"), ("20/.ignore", "?3\n")]);
+    let (mut expected, line) = (String::new(), "needle".repeat(50));
+    for (folder, file) in (0..40).flat_map(|folder| (0..90).map(move |file| (folder, file))) {
+        let path = format!("{folder:02}/{file:02}");
+        sandbox.write(&path, &line);
+        if folder % 10 != 7 && file % 10 != 7 && (folder, file % 10) != (20, 3) {
+            expected += &format!("{path}:{line}\n");
+        }
+    }
+    let scanned = run(sandbox.command(&["search", "needle"]).env("TGREP_DIRECT", "off"));
+    assert!(scanned.stdout == expected);
+    let sandbox = sandbox.indexed();
+    assert!(sandbox.ok(&["search", "needle"]) == expected);
+
+    // The pipe fills long before the first part is used up.
+    let mut search = sandbox.command(&["search", "needle"]);
+    let mut search = search.stdin(Stdio::null()).stdout(Stdio::piped()).spawn().unwrap();
+    let (mut output, mut found) = (BufReader::new(search.stdout.take().unwrap()), String::new());
+    output.read_line(&mut found).unwrap();
+    sandbox.ok(&["stop", "--hold"]);
+    output.read_to_string(&mut found).unwrap();
+    assert!(search.wait().unwrap().success() && found == expected);
 }

@@ -27,7 +27,7 @@ pub enum Job {
     },
     Page(Scope, Box<PageRequest>),
     List(Scope, Box<ListRequest>),
-    /// Takes an encoded query, as the command line sent it.
+    /// Takes a query and the most candidates wanted, encoded as the command line sent them.
     Nominate(Scope, #[serde(with = "serde_bytes")] Vec<u8>),
     Manifest(ManifestQuery),
     /// Answered once the generation is another, and at the latest after a few seconds.
@@ -102,8 +102,8 @@ pub enum Answer {
     Tgrep(Result<TgrepState, String>),
     Page(Route, Page),
     Listing(Route, Listing),
-    /// Git's global ignore file as the worker sees it, the census, and then each candidate, encoded.
-    /// `None` for a scan.
+    /// Git's global ignore file as the worker sees it, the census, the first path left out, and then
+    /// each candidate, encoded. `None` for a scan.
     Nominated(Route, #[serde(with = "serde_bytes")] Option<Vec<u8>>),
     Invalid(QueryError),
     Failed(String),

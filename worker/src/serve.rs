@@ -63,9 +63,11 @@ impl Worker {
                 Answer::Listing(Route { scanned_because, tgrep: TgrepUse::NotAsked }, listing)
             }
             Job::Nominate(scope, query) => match codec::decode(&mut &query[..]) {
-                Ok(query) => {
+                Ok((query, most)) => {
                     let (route, nomination) = self.nominate(&scope, &query, cancel)?;
-                    Answer::Nominated(route, encode(nomination))
+                    // tgrep would be asked again for the rest.
+                    let most = if scope.tgrep.is_some() { usize::MAX } else { most };
+                    Answer::Nominated(route, encode(nomination, most))
                 }
                 Err(error) => Answer::Failed(error.to_string()),
             },
@@ -118,12 +120,13 @@ impl Worker {
     }
 }
 
-fn encode(nomination: Nomination) -> Option<Vec<u8>> {
-    let mut bytes = Vec::new();
-    let facts = nomination.index.ok()?;
-    codec::encode(&(&*facts.global_ignore, facts.census), &mut bytes).ok()?;
-    for candidate in nomination.candidates {
-        codec::encode(&candidate, &mut bytes).ok()?;
+fn encode(mut nomination: Nomination, most: usize) -> Option<Vec<u8>> {
+    let (facts, mut candidates, mut bytes) = (nomination.index.ok()?, Vec::new(), Vec::new());
+    for candidate in nomination.candidates.by_ref().take(most) {
+        codec::encode(&candidate, &mut candidates).ok()?;
     }
+    let next = nomination.candidates.next().map(|candidate| candidate.path);
+    codec::encode(&(&*facts.global_ignore, facts.census, next), &mut bytes).ok()?;
+    bytes.append(&mut candidates);
     Some(bytes)
 }

@@ -35,7 +35,9 @@ const NOTHING_SEARCHED: &str = "No files were searched, which means ripgrep prob
 
 /// Exits with 0 if something was found, 1 if not, and 2 if something could not be searched.
 pub fn search(client: &Client, flags: &Flags) -> anyhow::Result<ExitCode> {
-    let run = Run::new(flags, false)?.nominate(&mut Nominator::new(client)).map_err(explain)?;
+    // Its connection stays open, so that a first build waits for the scan.
+    let mut nominator = Nominator::new(client);
+    let run = Run::new(flags, false)?.nominate(&mut nominator).map_err(explain)?;
     if flags.provenance.is_some() {
         let fallback = run.fallback();
         let data = json!({"engine": fallback.map_or("index", |_| "scan"), "fallback": fallback});

@@ -2,9 +2,10 @@
 //! output and keeps a sandbox's limits on reading. Whatever goes wrong, the search can scan.
 
 use std::borrow::Cow;
-use std::io;
+use std::sync::LazyLock;
+use std::{io, iter};
 
-use tgrepd_engine::{Candidate, Census, GlobalIgnore, Query, real_path};
+use tgrepd_engine::{Candidate, Census, Counting, Extent, GlobalIgnore, Query, real_path};
 use tgrepd_proto::{ClientHello, Dialect, ErrorCode, Reply, Request, codec};
 
 use crate::connect::{Client, Connection};
@@ -15,43 +16,55 @@ pub(crate) type Reason = Cow<'static, str>;
 
 const NO_DAEMON: &str = "no daemon";
 
+/// Listing every candidate for a common word would hold back the first results by milliseconds.
+const FIRST_CANDIDATES: usize = 2000;
+
 /// Where to look within one target.
 pub(crate) enum Nominated {
     Indexed {
         encoded: Vec<u8>,
         start: usize,
         census: Census,
+        rest: Option<Box<Rest>>,
     },
     Scan(Reason),
     /// A file, or standard input.
     NoFolder,
 }
 
-impl Nominated {
-    fn decode(encoded: Vec<u8>) -> Nominated {
-        let mut rest = &encoded[..];
-        match codec::decode::<(GlobalIgnore, Census)>(&mut rest) {
-            Ok((ignore, census)) if ignore.holds_here() => {
-                Nominated::Indexed { start: encoded.len() - rest.len(), encoded, census }
-            }
-            _ => Nominated::Scan("another global ignore file".into()),
-        }
-    }
+/// The candidates from some path on, which are asked for only if the search gets there.
+pub(crate) struct Rest {
+    from: Vec<u8>,
+    nominated: LazyLock<Nominated, Box<dyn FnOnce() -> Nominated + Send>>,
+}
 
+type Candidates<'a> = Box<dyn Iterator<Item = Candidate> + Send + 'a>;
+
+impl Nominated {
     pub(crate) fn fallback(&self) -> Option<&Reason> {
         if let Nominated::Scan(reason) = self { Some(reason) } else { None }
     }
 
     /// Decodes candidates as the search asks for them.
-    pub(crate) fn candidates(&self) -> Box<dyn Iterator<Item = Candidate> + Send + '_> {
-        let Nominated::Indexed { encoded, start, .. } = self else {
-            return Box::new(std::iter::once(Candidate::everything()));
+    pub(crate) fn candidates(&self) -> Candidates<'_> {
+        let Nominated::Indexed { encoded, start, rest, .. } = self else {
+            return Box::new(iter::once(Candidate::everything()));
         };
-        let mut rest = &encoded[*start..];
-        Box::new(std::iter::from_fn(move || {
-            (!rest.is_empty())
-                .then(|| codec::decode(&mut rest).expect("the worker is of our own build"))
-        }))
+        let mut unread = &encoded[*start..];
+        let first = iter::from_fn(move || {
+            (!unread.is_empty())
+                .then(|| codec::decode(&mut unread).expect("the worker is of our own build"))
+        });
+        Box::new(first.chain(rest.iter().flat_map(|rest| rest.candidates())))
+    }
+}
+
+impl Rest {
+    fn candidates(&self) -> Candidates<'_> {
+        match &*self.nominated {
+            indexed @ Nominated::Indexed { .. } => indexed.candidates(),
+            _ => Box::new(iter::once(Candidate { path: self.from.clone(), extent: Extent::Rest })),
+        }
     }
 }
 
@@ -93,25 +106,26 @@ impl<'a> Nominator<'a> {
         targets: &[std::path::PathBuf],
         meanwhile: impl FnOnce() -> T,
     ) -> (Vec<Nominated>, T) {
-        let for_target =
-            |target: &std::path::PathBuf| Query { target: target.clone(), ..query.clone() };
-        self.ask(&for_target(&targets[0]));
+        let mut queries =
+            targets.iter().map(|target| Query { target: target.clone(), ..query.clone() });
+        let first = queries.next().expect("there is a target");
+        self.ask(&first, FIRST_CANDIDATES);
         let done = meanwhile();
-        let mut answers = vec![self.answer()];
-        for target in &targets[1..] {
-            self.ask(&for_target(target));
-            answers.push(self.answer());
+        let mut answers = vec![self.answer(first)];
+        for query in queries {
+            self.ask(&query, FIRST_CANDIDATES);
+            answers.push(self.answer(query));
         }
         (answers, done)
     }
 
-    fn ask(&mut self, query: &Query) {
+    fn ask(&mut self, query: &Query, most: usize) {
         self.known = if super::is_stdin(&query.target) || !query.target.is_dir() {
             Some(Nominated::NoFolder)
         } else if self.has_given_up {
             Some(Nominated::Scan(NO_DAEMON.into()))
         } else {
-            match request(query).ok().filter(|frame| frame.len() <= codec::MAX_REQUEST) {
+            match request(query, most).ok().filter(|frame| frame.len() <= codec::MAX_REQUEST) {
                 Some(frame) => self.send(&frame).err().map(|error| self.give_up(&error)),
                 None => Some(Nominated::Scan("a query that cannot be sent".into())),
             }
@@ -128,13 +142,13 @@ impl<'a> Nominator<'a> {
         }
     }
 
-    fn answer(&mut self) -> Nominated {
+    fn answer(&mut self, query: Query) -> Nominated {
         if let Some(known) = self.known.take() {
             return known;
         }
         let connection = self.connection.as_mut().expect("a question was sent");
         match self.client.receive(connection) {
-            Ok(Reply::Nominated(Ok(encoded))) => Nominated::decode(encoded.into_vec()),
+            Ok(Reply::Nominated(Ok(encoded))) => self.decode(encoded.into_vec(), query),
             Ok(Reply::Nominated(Err(reason))) => Nominated::Scan(reason.into()),
             Ok(Reply::Failed(failure)) => {
                 let has_remedy =
@@ -149,6 +163,28 @@ impl<'a> Nominator<'a> {
         }
     }
 
+    fn decode(&self, encoded: Vec<u8>, query: Query) -> Nominated {
+        let mut unread = &encoded[..];
+        match codec::decode::<(GlobalIgnore, Census, Option<Vec<u8>>)>(&mut unread) {
+            Ok((ignore, census, next)) if ignore.holds_here() => {
+                let rest = next.map(|from| Box::new(self.rest(from, query)));
+                Nominated::Indexed { start: encoded.len() - unread.len(), encoded, census, rest }
+            }
+            _ => Nominated::Scan("another global ignore file".into()),
+        }
+    }
+
+    fn rest(&self, from: Vec<u8>, query: Query) -> Rest {
+        let (client, hello) = (self.client.clone(), self.hello.clone());
+        let query = Query { from: from.clone(), counting: Counting::None, ..query };
+        let nominate = move || {
+            let mut nominator = Nominator { hello, is_silent: true, ..Nominator::new(&client) };
+            nominator.ask(&query, usize::MAX);
+            nominator.answer(query)
+        };
+        Rest { from, nominated: LazyLock::new(Box::new(nominate)) }
+    }
+
     fn give_up(&mut self, error: &io::Error) -> Nominated {
         if !self.is_silent {
             eprintln!("tgrepd: scanning without the daemon: {error}");
@@ -158,8 +194,8 @@ impl<'a> Nominator<'a> {
     }
 }
 
-fn request(query: &Query) -> io::Result<Vec<u8>> {
+fn request(query: &Query, most: usize) -> io::Result<Vec<u8>> {
     let mut encoded = Vec::new();
-    codec::encode(query, &mut encoded)?;
+    codec::encode(&(query, most), &mut encoded)?;
     codec::frame(&Request::Nominate { folder: real_path(&query.target)?.into(), query: encoded })
 }

@@ -182,11 +182,12 @@ impl Search {
         &self,
         candidates: impl Iterator<Item = Candidate> + Send,
     ) -> impl Iterator<Item = Result<Candidate, Problem>> + Send {
-        candidates.flat_map(|candidate| match candidate.extent {
-            Extent::Walk => {
-                let files = files_below(&candidate.path, &self.filter, &self.cancel);
-                Either::Left(Box::new(files))
-            }
+        let walk = |folder: &[u8], filter: &Filter| {
+            Either::Left(Box::new(files_below(folder, filter, &self.cancel)))
+        };
+        candidates.flat_map(move |candidate| match candidate.extent {
+            Extent::Walk => walk(&candidate.path, &self.filter),
+            Extent::Rest => walk(b"", &self.filter.starting_at(&candidate.path)),
             _ => Either::Right(iter::once(Ok(candidate))),
         })
     }
