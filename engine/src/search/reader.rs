@@ -94,9 +94,32 @@ impl<'s> Reader<'s> {
             Extent::Parts { stamp, parts } if stamp.vouches_for(Stamp::of(&metadata)) => {
                 Source::Parts { file: &file, parts, size }
             }
+            _ if (1..READ_BUFFER).contains(&size) => {
+                return self.read_small(&candidate.path, &file, size, out);
+            }
             _ => Source::Stream { input: &mut &file, size, is_named: false },
         };
         self.read(&candidate.path, source, out)
+    }
+
+    /// In one call to the system, where the searcher would make three: for a byte-order mark, for
+    /// the text, and to find the end.
+    fn read_small(
+        &mut self,
+        path: &[u8],
+        mut file: &File,
+        size: u64,
+        out: &mut Output,
+    ) -> io::Result<()> {
+        let mut buffer = std::mem::take(&mut self.buffer);
+        buffer.resize(buffer.len().max(size as usize + 1), 0);
+        let read = file.read(&mut buffer[..=size as usize])?;
+        // A file in /sys has another length than it claims, and any file may be growing.
+        let rest = file.take(if read as u64 == size { 0 } else { u64::MAX });
+        let input = &mut buffer[..read].chain(rest);
+        let result = self.read(path, Source::Stream { input, size, is_named: false }, out);
+        self.buffer = buffer;
+        result
     }
 
     fn read(&mut self, path: &[u8], source: Source, output: &mut Output) -> io::Result<()> {

@@ -11,6 +11,7 @@ use std::sync::mpsc;
 use ignore::{DirEntry, WalkState};
 use itertools::Either;
 use parking_lot::Mutex;
+use rayon::slice::ParallelSliceMut;
 
 use super::Cancel;
 use super::sink::Problem;
@@ -76,7 +77,7 @@ fn list_after(last: &[u8], folder: &[u8], filter: &Filter, cancel: &Cancel) -> O
         })
     });
     let mut listed = Some(listed.into_inner()).filter(|listed| listed.len() < MAX_LISTED)?;
-    listed.sort_by(|(a, _), (b, _)| path_order(a, b));
+    listed.par_sort_by(|(a, _), (b, _)| path_order(a, b));
     Some(listed.into_iter().map(|(_, found)| found).chain(refused.try_iter().map(Err)).collect())
 }
 
