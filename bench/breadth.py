@@ -248,6 +248,9 @@ def time_unready(tgrepd: Tgrepd, ripgrep: str, pattern: str, changed: Sequence[P
         tgrepd.run("stop")
         shutil.rmtree(tgrepd.home / "index")
 
+    def hold() -> None:
+        tgrepd.run("stop", "--hold")
+
     def row(state: str, prepare: Callable[[], None]) -> list[str]:
         def once(*program: str) -> float:
             return milliseconds(partial(count_lines, [*program, "-e", pattern], tgrepd.env))
@@ -257,6 +260,7 @@ def time_unready(tgrepd: Tgrepd, ripgrep: str, pattern: str, changed: Sequence[P
             prepare()
             ours = once(tgrepd.binary, "search")
             # So that ripgrep does not share the cores with a build.
+            tgrepd.run("start")
             tgrepd.run("index")
             tgrepd.run("stop")
             times.append((ours, once(ripgrep)))
@@ -267,6 +271,7 @@ def time_unready(tgrepd: Tgrepd, ripgrep: str, pattern: str, changed: Sequence[P
         f"right after {len(changed)} files changed": change_files,
         "no daemon, saved index": stop,
         "no daemon, no index": forget,
+        "a scan, with the daemon on hold": hold,
     }
     print_table(["state", "command"], (row(*state) for state in states.items()))
 
