@@ -283,10 +283,10 @@ def measure(binary: Path, ripgrep: str, tree: Path, options: argparse.Namespace)
     chosen = searches(files, options.each, options.seed)
     print(f"\n## {tree.name}: {len(files)} files, seed {options.seed}")
     with private_daemon(binary) as tgrepd:
-        tgrepd.run("open")
-        tgrepd.run("index")
         changed = random.Random(options.seed).sample(files, min(CHANGED_FILES, len(files)))
         time_unready(tgrepd, ripgrep, chosen[0].pattern, changed)
+        # HTTP serves only registered roots. Those are built as soon as the daemon starts.
+        tgrepd.run("open")
         tgrepd.run("index")
         ways = Interfaces(tgrepd, tree)
         time_searches(ways, ripgrep, chosen)

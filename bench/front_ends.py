@@ -87,11 +87,11 @@ def small_tree(tgrepd: Tgrepd, root: Path) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, default=RELEASE_BINARY)
+    parser.add_argument("--tgrepd", type=Path, default=RELEASE_BINARY)
     parser.add_argument("--tree", type=Path, help="a large Git work tree")
     parser.add_argument("--queries", type=Path, help="as for search.py")
     options = parser.parse_args()
-    with private_daemon(options.binary.resolve()) as tgrepd, tempfile.TemporaryDirectory() as small:
+    with private_daemon(options.tgrepd.resolve()) as tgrepd, tempfile.TemporaryDirectory() as small:
         queries = options.queries and options.queries.resolve()
         if options.tree:
             large_tree(tgrepd, options.tree, queries)

@@ -48,8 +48,8 @@ def first_search_ms(binary: Path, root: Path, through_shim: bool) -> float:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--binary", type=Path, default=RELEASE_BINARY)
-    binary = parser.parse_args().binary.resolve()
+    parser.add_argument("--tgrepd", type=Path, default=RELEASE_BINARY)
+    binary = parser.parse_args().tgrepd.resolve()
     with tempfile.TemporaryDirectory(prefix="tgrepd-bench-") as folder:
         root = Path(folder)
         make_repository(root, 1000)
