@@ -43,7 +43,7 @@ pub(crate) fn files_below(
     let (mut source, mut files) = (Either::Left(walk.into_iter().flatten()), 0);
     let found = iter::from_fn(move || {
         let found = match &mut source {
-            Either::Left(walk) => walk.find_map(|entry| classify(entry, &filter))?,
+            Either::Left(walk) => walk.find_map(|entry| classify(&entry, &filter))?,
             Either::Right(listed) => return Iterator::next(listed),
         };
         if let Ok(file) = &found {
@@ -65,11 +65,12 @@ fn list_after(last: &[u8], folder: &[u8], filter: &Filter, cancel: &Cancel) -> O
     let mut walker = filter.starting_at(last).walker(folder, cancel, refuse)?;
     walker.threads(helpers::threads()).build_parallel().run(|| {
         Box::new(|entry| {
-            let walked = entry.as_ref().ok().map(|entry| filter.relative(entry.path()));
-            let Some(found) = classify(entry, filter) else { return WalkState::Continue };
+            let Some(found) = classify(&entry, filter) else { return WalkState::Continue };
             let path = match &found {
-                Err(Problem::Unreadable { path, .. }) => path.clone(),
-                _ => walked.unwrap_or_default(),
+                Ok(Candidate { path, .. }) | Err(Problem::Unreadable { path, .. }) => path.clone(),
+                Err(Problem::BadIgnoreRule(_)) => {
+                    entry.map(|entry| filter.relative(entry.path())).unwrap_or_default()
+                }
             };
             let mut listed = listed.lock();
             listed.extend(path_order(&path, last).is_gt().then_some((path, found)));
@@ -81,7 +82,7 @@ fn list_after(last: &[u8], folder: &[u8], filter: &Filter, cancel: &Cancel) -> O
     Some(listed.into_iter().map(|(_, found)| found).chain(refused.try_iter().map(Err)).collect())
 }
 
-fn classify(entry: Result<DirEntry, ignore::Error>, filter: &Filter) -> Option<Found> {
+fn classify(entry: &Result<DirEntry, ignore::Error>, filter: &Filter) -> Option<Found> {
     match entry {
         Ok(entry) if entry.file_type().is_some_and(|kind| kind.is_file()) => {
             let extent = Extent::File { size: ASSUMED_SIZE };
@@ -91,7 +92,7 @@ fn classify(entry: Result<DirEntry, ignore::Error>, filter: &Filter) -> Option<F
             Some(Ok(Candidate { path: filter.relative(entry.path()), extent: Extent::Link }))
         }
         Ok(entry) => entry.error().map(|error| Err(Problem::BadIgnoreRule(error.to_string()))),
-        Err(error) => problem(&error, Path::new(""), filter).map(Err),
+        Err(error) => problem(error, Path::new(""), filter).map(Err),
     }
 }
 
