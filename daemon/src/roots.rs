@@ -86,8 +86,11 @@ impl Daemon {
 
     /// Whether it has neither a worker nor a saved index.
     pub(crate) fn is_new_root(&self, root: &Path) -> bool {
-        let saved = || cache::index_file(&cache::folder_of(&self.settings().index_root, root));
-        !self.roots.open.lock().contains_key(root) && !saved().exists()
+        !self.roots.open.lock().contains_key(root) && !self.index_file(root).exists()
+    }
+
+    pub(crate) fn index_file(&self, root: &Path) -> PathBuf {
+        cache::index_file(&cache::folder_of(&self.settings().index_root, root))
     }
 
     /// For what only a worker can answer. It does not keep the root from being closed.

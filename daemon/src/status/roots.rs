@@ -86,7 +86,7 @@ pub(super) fn serving_root<'a>(
 
 /// A root with no children, shown as `named`.
 fn idle_root(call: &Call, root: &Path, named: &Path) -> RootStatus {
-    let file = cache::index_file(&cache::folder_of(&call.daemon.settings().index_root, root));
+    let file = call.daemon.index_file(root);
     let saved = file.metadata().ok();
     RootStatus {
         path: named.to_string_lossy().into_owned(),
