@@ -24,5 +24,5 @@ pub use home::{Home, expand_home, make_private_folder};
 pub use http::Endpoint;
 pub use mcp::{BATCH_REVISION, MAX_BATCH, RESUMED_KEY};
 pub use message::{Reply, Request, ToolReply};
-pub use text::{printable, printable_lines, syntax_error};
+pub use text::{line_at, printable, printable_lines, syntax_error};
 pub use web::new_secret;

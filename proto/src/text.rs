@@ -20,14 +20,19 @@ pub fn printable_lines(text: &str) -> String {
     text.split('\n').map(line).collect::<Vec<_>>().join("\n")
 }
 
+/// The number of the line that holds the byte at `offset`.
+pub fn line_at(text: &[u8], offset: usize) -> usize {
+    1 + text.iter().take(offset).filter(|&&byte| byte == b'\n').count()
+}
+
 /// A parser's `complaint` about the byte at `offset` of a file. It names the line but does not quote
 /// it, since that may hold a secret.
 pub fn syntax_error(text: &str, offset: usize, complaint: &str) -> String {
-    let earlier = text.bytes().take(offset).filter(|&byte| byte == b'\n').count();
+    let number = line_at(text.as_bytes(), offset);
     // Pasting from a web page brings these, and nobody can see them.
-    let is_pasted = text.lines().nth(earlier).is_some_and(|line| line.contains('\u{A0}'));
+    let is_pasted = text.lines().nth(number - 1).is_some_and(|line| line.contains('\u{A0}'));
     let hint = if is_pasted { "; the line has a no-break space" } else { "" };
-    format!("line {}: {}{hint}", earlier + 1, complaint.trim())
+    format!("line {number}: {}{hint}", complaint.trim())
 }
 
 /// `println!`, for a command that must finish its work even if nobody reads on.

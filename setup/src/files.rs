@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 
 use anyhow::{Context, bail, ensure};
 use tempfile::NamedTempFile;
+use tgrepd_proto::line_at;
 
 /// A file without these words is the user's.
 pub(crate) const MARK: &str = "Written by `tgrepd setup`";
@@ -23,10 +24,6 @@ pub(crate) fn read(path: &Path) -> anyhow::Result<Option<String>> {
         let line = line_at(error.as_bytes(), error.utf8_error().valid_up_to());
         anyhow::anyhow!("line {line} is not UTF-8; save the file as UTF-8")
     })
-}
-
-fn line_at(text: &[u8], offset: usize) -> usize {
-    1 + text.iter().take(offset).filter(|byte| **byte == b'\n').count()
 }
 
 pub(crate) fn mentions(path: &Path, word: &str) -> bool {
