@@ -185,7 +185,8 @@ fn another_user_can_neither_connect_nor_read() {
         fs::set_permissions(sandbox.state.join(path), fs::Permissions::from_mode(0o777)).unwrap();
     }
     assert_eq!(run(&mut as_nobody(&sandbox, connect)).stdout, "");
-    assert!(sandbox.log().contains("refused a connection from another user"));
+    // The daemon hangs up before it writes the record.
+    wait_until("the record", || sandbox.log().contains("refused a connection from another user"));
 }
 
 #[test]
