@@ -98,6 +98,10 @@ async fn answer(
                 call.limited(call.timed(1, nominate(call, folder.into(), query, unopened)));
             call.accounted(SEARCH, nominated, |failure| failure).await.map(Reply::Nominated)
         }
+        Request::NominateMore { folder, query } => {
+            let nominated = call.timed(1, nominate(call, folder.into(), query, unopened));
+            call.bounded(call.in_slot(nominated)).await.map(Reply::Nominated)
+        }
     }
 }
 

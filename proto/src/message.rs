@@ -28,6 +28,12 @@ pub enum Request {
     LanguageServers,
     /// Calls `ask_agent`. Answered by any number of [`Reply::Ask`], then [`Reply::Tool`].
     Ask { arguments_json: String },
+    /// Like [`Request::Nominate`], for a command that has been counted already.
+    NominateMore {
+        folder: OsString,
+        #[serde(with = "serde_bytes")]
+        query: Vec<u8>,
+    },
 }
 
 #[derive(Debug, Serialize, Deserialize)]

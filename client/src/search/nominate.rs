@@ -77,6 +77,8 @@ pub(crate) struct Nominator<'a> {
     /// The answer to the last question, if that is known without the daemon.
     known: Option<Nominated>,
     has_given_up: bool,
+    /// A command is one call, however many questions it takes.
+    is_counted: bool,
 }
 
 impl<'a> Nominator<'a> {
@@ -89,6 +91,7 @@ impl<'a> Nominator<'a> {
             connection: None,
             known: None,
             has_given_up: false,
+            is_counted: false,
         }
     }
 
@@ -125,11 +128,20 @@ impl<'a> Nominator<'a> {
         } else if self.has_given_up {
             Some(Nominated::Scan(NO_DAEMON.into()))
         } else {
-            match request(query, most).ok().filter(|frame| frame.len() <= codec::MAX_REQUEST) {
+            match self.request(query, most).ok().filter(|frame| frame.len() <= codec::MAX_REQUEST) {
                 Some(frame) => self.send(&frame).err().map(|error| self.give_up(&error)),
                 None => Some(Nominated::Scan("a query that cannot be sent".into())),
             }
         };
+    }
+
+    fn request(&self, query: &Query, most: usize) -> io::Result<Vec<u8>> {
+        let (folder, mut encoded) = (real_path(&query.target)?.into(), Vec::new());
+        codec::encode(&(query, most), &mut encoded)?;
+        codec::frame(&match self.is_counted {
+            false => Request::Nominate { folder, query: encoded },
+            true => Request::NominateMore { folder, query: encoded },
+        })
     }
 
     fn send(&mut self, frame: &[u8]) -> io::Result<()> {
@@ -147,7 +159,9 @@ impl<'a> Nominator<'a> {
             return known;
         }
         let connection = self.connection.as_mut().expect("a question was sent");
-        match self.client.receive(connection) {
+        let reply = self.client.receive(connection);
+        self.is_counted |= matches!(reply, Ok(Reply::Nominated(_)));
+        match reply {
             Ok(Reply::Nominated(Ok(encoded))) => self.decode(encoded.into_vec(), query),
             Ok(Reply::Nominated(Err(reason))) => Nominated::Scan(reason.into()),
             Ok(Reply::Failed(failure)) => {
@@ -178,7 +192,8 @@ impl<'a> Nominator<'a> {
         let (client, hello) = (self.client.clone(), self.hello.clone());
         let query = Query { from: from.clone(), counting: Counting::None, ..query };
         let nominate = move || {
-            let mut nominator = Nominator { hello, is_silent: true, ..Nominator::new(&client) };
+            let mut nominator =
+                Nominator { hello, is_silent: true, is_counted: true, ..Nominator::new(&client) };
             nominator.ask(&query, usize::MAX);
             nominator.answer(query)
         };
@@ -192,10 +207,4 @@ impl<'a> Nominator<'a> {
         (self.connection, self.has_given_up) = (None, true);
         Nominated::Scan(NO_DAEMON.into())
     }
-}
-
-fn request(query: &Query, most: usize) -> io::Result<Vec<u8>> {
-    let mut encoded = Vec::new();
-    codec::encode(&(query, most), &mut encoded)?;
-    codec::frame(&Request::Nominate { folder: real_path(&query.target)?.into(), query: encoded })
 }

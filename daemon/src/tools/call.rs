@@ -99,6 +99,19 @@ impl Call {
         });
     }
 
+    /// Runs `work` until the client cancels the call or its time is up.
+    pub(crate) async fn bounded<T, E: From<Failure>>(
+        &self,
+        work: impl Future<Output = Result<T, E>>,
+    ) -> Result<T, E> {
+        let limit = self.settings.tool_timeout;
+        match self.cancel.run_until_cancelled(timeout(limit, work)).await {
+            Some(Ok(result)) => result,
+            Some(Err(_)) => Err(timed_out(limit, "TGREP_TOOL_TIMEOUT_MS").into()),
+            None => Err(ErrorCode::Cancelled.because("the client cancelled the call").into()),
+        }
+    }
+
     /// Runs the whole of a call, and records how it went.
     pub(crate) async fn accounted<T, E: From<Failure>>(
         &self,
@@ -106,12 +119,8 @@ impl Call {
         work: impl Future<Output = Result<T, E>>,
         failure: impl Fn(&E) -> &Failure,
     ) -> Result<T, E> {
-        let (started, limit) = (Instant::now(), self.settings.tool_timeout);
-        let result = match self.cancel.run_until_cancelled(timeout(limit, work)).await {
-            Some(Ok(result)) => result,
-            Some(Err(_)) => Err(timed_out(limit, "TGREP_TOOL_TIMEOUT_MS").into()),
-            None => Err(ErrorCode::Cancelled.because("the client cancelled the call").into()),
-        };
+        let started = Instant::now();
+        let result = self.bounded(work).await;
         let (took, error) =
             (started.elapsed(), result.as_ref().err().map(|error| failure(error).code));
         self.daemon.tally.lock().record_call(name, error, took);
@@ -139,12 +148,20 @@ impl Call {
         })
     }
 
-    /// Spends one call, and runs `work` once one of the shared slots is free.
+    /// Spends one call, and runs `work` in a slot.
     pub(crate) async fn limited<T>(
         &self,
         work: impl Future<Output = Result<T, Failure>>,
     ) -> Result<T, Failure> {
         self.spend()?;
+        self.in_slot(work).await
+    }
+
+    /// Runs `work` once one of the shared slots is free.
+    pub(crate) async fn in_slot<T>(
+        &self,
+        work: impl Future<Output = Result<T, Failure>>,
+    ) -> Result<T, Failure> {
         let (daemon, party) = (&self.daemon, self.session.party());
         let _place = self.session.calls_under_way.try_acquire().map_err(|_| {
             let message = format!(
