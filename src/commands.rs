@@ -147,6 +147,8 @@ pub enum Command {
     /// Print the man page
     Man,
     #[command(hide = true)]
+    Searches { source: String },
+    #[command(hide = true)]
     Worker {
         #[arg(long)]
         build: String,

@@ -85,6 +85,7 @@ fn run(command: Command) -> anyhow::Result<ExitCode> {
         Command::Rewrite(options) => return Ok(tgrepd_shell::rewrite(&client.install, &options)?),
         Command::Hook { harness } => tgrepd_shell::hook(&client.install, harness),
         Command::Search(flags) => return client::search::search(&client, &flags),
+        Command::Searches { source } => return client::search::plugin::serve(&client, &source),
         Command::Call { tool, arguments, json } => {
             return client::call(&client, &tool, &arguments, json);
         }

@@ -1,4 +1,4 @@
-// The grep tool: pi's own definition, answered by `tgrepd search`.
+// The grep tool: pi's own definition, answered by tgrepd.
 
 import {
   type AgentToolResult,
@@ -8,7 +8,7 @@ import {
   type GrepToolInput,
 } from "@earendil-works/pi-coding-agent";
 import { Listing } from "./listing.ts";
-import { BinaryFailure, type Provenance, search } from "./search.ts";
+import { BinaryFailure, type Provenance, Searcher } from "./search.ts";
 import { findTarget, type Target } from "./target.ts";
 import { messageOf, type Tgrepd } from "./tgrepd.ts";
 
@@ -25,10 +25,11 @@ type Result = AgentToolResult<Details>;
 
 export function registerGrep(pi: ExtensionAPI, tgrepd: Tgrepd): void {
   const builtin = createGrepToolDefinition(process.cwd());
+  const searcher = new Searcher(tgrepd);
   const execute: typeof builtin.execute = async (id, input, signal, onUpdate, context) => {
     const target = await findTarget(input.path || ".", context.cwd);
     try {
-      return await grep(tgrepd, input, target, signal);
+      return await grep(searcher, input, target, signal);
     } catch (failure) {
       if (!(failure instanceof BinaryFailure)) throw failure;
       const result = await builtin.execute(id, input, signal, onUpdate, context).catch((error: unknown) => {
@@ -38,9 +39,10 @@ export function registerGrep(pi: ExtensionAPI, tgrepd: Tgrepd): void {
     }
   };
   pi.registerTool({ ...builtin, execute });
+  pi.on("session_shutdown", () => searcher.release());
 }
 
-async function grep(tgrepd: Tgrepd, input: GrepToolInput, target: Target, signal?: AbortSignal): Promise<Result> {
+async function grep(searcher: Searcher, input: GrepToolInput, target: Target, signal?: AbortSignal): Promise<Result> {
   const context = wholeNumber(input.context ?? 0, 0);
   const limit = wholeNumber(input.limit ?? DEFAULT_LIMIT, 1);
 
@@ -56,7 +58,9 @@ async function grep(tgrepd: Tgrepd, input: GrepToolInput, target: Target, signal
     args.push("--", input.pattern, ...target.operands);
 
     const listing = new Listing(target.folder, limit, context);
-    const provenance = await search(tgrepd, args, target.folder, (line) => listing.take(line), signal);
+    // One more tells whether the limit cut anything.
+    const request = { folder: target.folder, arguments: args, matches: limit + 1 };
+    const provenance = await searcher.search(request, (line) => listing.take(line), signal);
     const { text, cuts } = listing.finish();
     const details = withProvenance(cuts, provenance);
     if (target.several) details.searchPaths = target.several;

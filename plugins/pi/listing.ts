@@ -23,6 +23,7 @@ export class Listing {
   private matches = 0;
   private lastShownMatch: Line | undefined;
   private hasCutLine = false;
+  private file = { path: "", shown: "" };
 
   constructor(folder: string, limit: number, context: number) {
     this.folder = folder;
@@ -30,19 +31,15 @@ export class Listing {
     this.context = context;
   }
 
-  /** Returns whether a later line could still change the result. */
-  take(line: Line): boolean {
+  take(line: Line): void {
     const last = this.matches >= this.limit ? this.lastShownMatch : undefined;
     if (line.isMatch) this.matches += 1;
     if (!last) {
       if (line.isMatch) this.lastShownMatch = line;
       this.add(line, line.isMatch ? ":" : "-");
-      return true;
+    } else if (line.path === last.path && line.number <= last.number + this.context) {
+      this.add(line, "-");
     }
-    // At the limit, what remains is the last match's context, and to learn if there is another match.
-    const contextLeft = line.path === last.path ? last.number + this.context - line.number : -1;
-    if (contextLeft >= 0) this.add(line, "-");
-    return contextLeft > 0 || this.matches === this.limit;
   }
 
   finish(): { text: string; cuts: GrepToolDetails } {
@@ -66,9 +63,11 @@ export class Listing {
   }
 
   private add(line: Line, mark: string): void {
-    const path = relative(this.folder, resolve(this.folder, line.path)).replaceAll(sep, "/");
+    if (this.file.path !== line.path) {
+      this.file = { path: line.path, shown: relative(this.folder, resolve(this.folder, line.path)).replaceAll(sep, "/") };
+    }
     const shown = truncateLine(line.text.replace(/\n$/, "").replace(/\r$/, ""), MAX_LINE_LENGTH);
-    const row = `${path}${mark}${line.number}${mark} ${shown.text}`;
+    const row = `${this.file.shown}${mark}${line.number}${mark} ${shown.text}`;
     this.hasCutLine ||= shown.wasTruncated;
     if (this.totalBytes <= DEFAULT_MAX_BYTES) this.rows.push(row);
     this.totalBytes += Buffer.byteLength(row) + (this.totalLines > 0 ? "\n".length : 0);

@@ -1,8 +1,6 @@
-// Runs one `tgrepd search`, and reads its JSON events.
+// Runs searches, and reads their JSON events.
 
-import { spawn } from "node:child_process";
-import { once } from "node:events";
-import type { Readable } from "node:stream";
+import { Helper, type Request } from "./helper.ts";
 import { messageOf, type Tgrepd } from "./tgrepd.ts";
 
 export interface Provenance {
@@ -29,49 +27,56 @@ type Event =
   | { type: "match" | "context"; data: { path: Data; line_number: number; lines: Data } }
   | { type: "begin" | "end" | "summary" };
 
-/** `take` returns whether it wants more lines. */
-export async function search(
-  tgrepd: Tgrepd,
-  args: string[],
-  cwd: string,
-  take: (line: Line) => boolean,
-  signal?: AbortSignal,
-): Promise<Provenance> {
-  let provenance: Provenance = { engine: "scan", fallback: null };
-  let complaint = "";
-  let status: unknown;
-  try {
-    const command = ["search", "--json", "--provenance", "pi", ...args];
-    const child = spawn(tgrepd.path, command, { cwd, signal, stdio: ["ignore", "pipe", "pipe"], windowsHide: true });
-    const ended = once(child, "close").then(([code, killedBy]) => code ?? killedBy, messageOf);
-    child.stderr.setEncoding("utf8").on("data", (text: string) => (complaint += text));
-    for await (const event of events(child.stdout)) {
-      if (event.type === "engine") provenance = event.data;
-      if (event.type !== "match" && event.type !== "context") continue;
-      const { path, line_number: number, lines } = event.data;
-      // Leaving the loop closes the pipe. Unlike a kill, that lets the search count itself.
-      if (!take({ path: decode(path), number, text: decode(lines), isMatch: event.type === "match" })) {
-        return provenance;
-      }
-    }
-    status = await ended;
-  } catch (error) {
-    status = messageOf(error);
-  }
-  if (signal?.aborted) throw new Error("Operation aborted");
-  if (status === 0 || status === 1) return provenance;
-  if (status === 2 && complaint) throw new Error(complaint.trim());
-  throw new BinaryFailure(`tgrepd failed: ${complaint.trim().split("\n")[0] || String(status)}`);
-}
+/** Keeps a helper between searches, since Node.js takes far longer to start one than a search takes. */
+export class Searcher {
+  private readonly tgrepd: Tgrepd;
+  private idle: Helper | undefined;
 
-/** Not readline, which also ends a line at U+2028, a character that JSON leaves unescaped. */
-async function* events(output: Readable): AsyncGenerator<Event> {
-  let unfinished = "";
-  for await (const chunk of output.setEncoding("utf8") as AsyncIterable<string>) {
-    const lines = chunk.split("\n");
-    lines[0] = unfinished + lines[0];
-    unfinished = lines.pop() ?? "";
-    for (const line of lines) yield JSON.parse(line) as Event;
+  constructor(tgrepd: Tgrepd) {
+    this.tgrepd = tgrepd;
+  }
+
+  async search(request: Request, take: (line: Line) => void, signal?: AbortSignal): Promise<Provenance> {
+    if (signal?.aborted) throw new Error("Operation aborted");
+    let provenance: Provenance = { engine: "scan", fallback: null };
+    let matches = 0;
+    const helper = this.borrow();
+    const abort = (): void => helper.kill("aborted");
+    signal?.addEventListener("abort", abort);
+    const { status, complaint } = await helper.ask(request, (json) => {
+      const event = JSON.parse(json) as Event;
+      if (event.type === "engine") provenance = event.data;
+      if (event.type !== "match" && event.type !== "context") return;
+      const { path, line_number: number, lines } = event.data;
+      if (event.type === "match") matches += 1;
+      take({ path: decode(path), number, text: decode(lines), isMatch: event.type === "match" });
+    });
+    signal?.removeEventListener("abort", abort);
+    if (!helper.hasEnded) {
+      this.release();
+      this.idle = helper;
+    }
+
+    if (signal?.aborted) throw new Error("Operation aborted");
+    // As in pi's own grep, a file that could not be read does not fail a full page.
+    if (status === 0 || status === 1 || (status === 2 && matches >= request.matches)) return provenance;
+    if (status === 2 && complaint) throw new Error(complaint);
+    throw new BinaryFailure(`tgrepd failed: ${complaint.split("\n")[0] || String(status)}`);
+  }
+
+  release(): void {
+    this.idle?.kill("not needed");
+    this.idle = undefined;
+  }
+
+  private borrow(): Helper {
+    const idle = this.idle;
+    this.idle = undefined;
+    try {
+      return idle && !idle.hasEnded ? idle : new Helper(this.tgrepd.path);
+    } catch (error) {
+      throw new BinaryFailure(`tgrepd failed: ${messageOf(error)}`);
+    }
   }
 }
 

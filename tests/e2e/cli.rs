@@ -172,16 +172,13 @@ fn status_starts_nothing_and_then_shows_a_table() {
 }
 
 #[test]
-fn json_events_follow_a_line_that_names_the_engine() {
-    let sandbox = Sandbox::with(&[("a", "a hit\n"), ("b", "none\n")]).indexed();
-    let printed = sandbox.ok(&["search", "--json", "--provenance", "plugin", "hit"]);
-    let events: Vec<serde_json::Value> =
-        printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
-    let kinds: Vec<_> = events.iter().map(|event| event["type"].as_str().unwrap()).collect();
-    assert_eq!(kinds, ["engine", "begin", "match", "end", "summary"]);
-    assert_eq!(events[0]["data"]["engine"], "index");
-    assert_eq!(events[2]["data"]["submatches"][0]["start"], 2);
-    assert_eq!(events[4]["data"]["stats"]["searches"], 2);
+fn a_command_is_one_call_however_many_files_and_folders_it_searches() {
+    let sandbox = Sandbox::with(&[("other/a", "hit\n")]);
+    (0..2500).for_each(|number| sandbox.write(format!("many/{number}"), "hit\n"));
+    let sandbox = sandbox.indexed();
+    assert_eq!(sandbox.ok(&["search", "hit", "many", "other"]).lines().count(), 2501);
+    let counters = &sandbox.status()["counters"];
+    assert_eq!([&counters["tools"]["search"]["calls"], &counters["fallbacks"]], [1, 0]);
 }
 
 #[test]

@@ -20,6 +20,7 @@ mod knowledge_graph;
 mod limits;
 mod list_files;
 mod navigate;
+mod plugin_searches;
 mod property;
 mod protocol;
 mod ranked;

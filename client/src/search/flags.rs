@@ -203,10 +203,6 @@ pub struct Flags {
     #[arg(long, help_heading = "Output")]
     pub(super) no_messages: bool,
 
-    /// For plugins: first says which engine answers, and counts the search under this name.
-    #[arg(long, hide = true, value_name = "SOURCE")]
-    pub(super) provenance: Option<String>,
-
     /// These change nothing: output is always in path order and no config file is read.
     #[arg(long, hide = true, value_parser = ["path", "none"])]
     sort: Option<String>,
@@ -267,7 +263,6 @@ impl Flags {
             || (self.files && lists);
         let differs = (self.multiline && self.replace.is_some())
             || self.unrestricted > 3
-            || self.provenance.is_some()
             || (self.max_filesize.is_some() && self.json)
             // Left to itself, ripgrep parts binary notices from other output differently.
             || ((self.binary || self.unrestricted == 3) && (self.heading || self.pretty || self.context_lines() != (0, 0)));
@@ -403,6 +398,7 @@ impl Flags {
             null: self.null,
             crlf: self.crlf,
             escapes_controls: is_terminal,
+            quota: None,
         }
     }
 }

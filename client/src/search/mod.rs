@@ -6,16 +6,16 @@ mod json;
 mod lines;
 pub(crate) mod nominate;
 pub(crate) mod output;
+pub mod plugin;
 pub(crate) mod printer;
 
-use std::io::{self, IsTerminal, Write};
+use std::io::{self, IsTerminal};
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
 use std::time::Instant;
 
 use anyhow::{Context, anyhow};
 use bstr::ByteSlice;
-use serde_json::json;
 use tgrepd_engine::{
     Cancel, Candidate, Census, Counting, Extent, FileSummary, Flow, Query, QueryError, Search, Sink,
 };
@@ -30,6 +30,7 @@ use crate::connect::Client;
 const STDIN: &str = "-";
 /// The target when none is given. Its prefix is not shown.
 pub(crate) const HERE: &str = "./";
+const NO_FOLDER: &Reason = &Reason::Borrowed("no folder");
 const NOTHING_SEARCHED: &str = "No files were searched, which means ripgrep probably applied a \
     filter you didn't expect.\nRunning with --debug will show why files are being skipped.";
 
@@ -37,13 +38,7 @@ const NOTHING_SEARCHED: &str = "No files were searched, which means ripgrep prob
 pub fn search(client: &Client, flags: &Flags) -> anyhow::Result<ExitCode> {
     // Its connection stays open, so that a first build waits for the scan.
     let mut nominator = Nominator::new(client);
-    let run = Run::new(flags, false)?.nominate(&mut nominator).map_err(explain)?;
-    if flags.provenance.is_some() {
-        let fallback = run.fallback();
-        let data = json!({"engine": fallback.map_or("index", |_| "scan"), "fallback": fallback});
-        writeln!(io::stdout(), r#"{{"type":"engine","data":{data}}}"#)?;
-    }
-    run.print(client, flags.provenance.as_deref().unwrap_or("search"))
+    Run::new(flags, false)?.nominate(&mut nominator).map_err(explain)?.print(client, "search")
 }
 
 /// A search that has printed nothing yet.
@@ -104,7 +99,6 @@ impl<'a> Run<'a> {
 impl NominatedRun<'_> {
     /// Why the index does not serve every folder.
     pub(crate) fn fallback(&self) -> Option<&Reason> {
-        const NO_FOLDER: &Reason = &Reason::Borrowed("no folder");
         let has_folder = self.nominated.iter().any(|it| !matches!(it, Nominated::NoFolder));
         if has_folder {
             self.nominated.iter().find_map(Nominated::fallback)

@@ -44,6 +44,27 @@ pub(crate) struct Format {
     pub(crate) null: bool,
     pub(crate) crlf: bool,
     pub(crate) escapes_controls: bool,
+    pub(crate) quota: Option<Quota>,
+}
+
+/// What is left to print: some matches, and then the lines after the last in its file.
+pub(crate) struct Quota {
+    pub(crate) matches: u64,
+    pub(crate) lines_after: usize,
+}
+
+impl Quota {
+    fn spend(&mut self, line: &Line) -> Flow {
+        match self.matches {
+            0 => self.lines_after = self.lines_after.saturating_sub(1),
+            _ => self.matches -= u64::from(line.is_match),
+        }
+        if (self.matches, self.lines_after) == (0, 0) {
+            Flow::Break(())
+        } else {
+            Flow::Continue(())
+        }
+    }
 }
 
 impl Format {
@@ -119,6 +140,7 @@ impl Sink for Printer {
         self.has_found |= line.is_match;
         if self.format.mode == Mode::Json {
             self.json.line(&mut self.output, path, line);
+            self.format.quota.iter_mut().try_for_each(|quota| quota.spend(line))?;
             return self.output.flush_if_full();
         }
         match self.printed_until.replace(line.end) {
@@ -145,6 +167,9 @@ impl Sink for Printer {
         self.has_found |= is_found || (!is_listed && mode == Mode::FilesWithoutMatch);
         match mode {
             _ if is_found && self.format.quiet => return Flow::Break(()),
+            _ if matches!(self.format.quota, Some(Quota { matches: 0, .. })) => {
+                return Flow::Break(());
+            }
             _ if !is_found && !self.format.counts_zero => {}
             Mode::Lines => summary
                 .binary_at

@@ -6,9 +6,9 @@ use std::process::Command;
 
 use serde_json::json;
 
-use super::model::Call;
+use super::model::{Call, Model};
 use super::session::{PLUGIN, Session, pi_with_plugin, plain_pi, script};
-use crate::support::{Sandbox, run, wait_until};
+use crate::support::{Sandbox, TGREPD, is_running, run, wait_until};
 
 const FOUND: &str = "a.txt:1: needle";
 
@@ -108,12 +108,32 @@ fn a_broken_binary_fails_no_search() {
 }
 
 #[test]
+fn searches_share_a_process_which_is_replaced_if_killed_and_ends_with_pi() {
+    let sandbox = repository().indexed();
+    let record = sandbox.top.join("helpers");
+    let recording = format!(r#"[ "$1" = searches ] && echo $$ >> '{}'"#, record.display());
+    let mut pi = pi_with_stand_in(&sandbox, &format!(r#"{recording}; exec '{TGREPD}' "$@""#));
+    let grep = |path: &str| ("grep", json!({"pattern": "needle", "path": path}));
+    let bash = |command: &str| ("bash", json!({"command": command}));
+    let kill = "pid=$(cat ../helpers); kill $pid && while kill -0 $pid; do sleep 0.01; done";
+    let calls =
+        [grep("."), bash("echo needle > src/b.txt"), grep("src"), bash(kill), grep("a.txt")];
+    let outcomes = Session::start_one_by_one(&sandbox, &mut pi, &calls).warmed().outcomes();
+    let answers = [0, 2, 4].map(|at| json!([outcomes[at].text, outcomes[at].details["engine"]]));
+    let expected = json!([[FOUND, "index"], ["b.txt:1: needle", "index"], [FOUND, "scan"]]);
+    assert_eq!(json!(answers), expected);
+    let helpers = fs::read_to_string(record).unwrap();
+    let [_, last] = helpers.lines().collect::<Vec<_>>()[..] else { panic!("{helpers}") };
+    wait_until("the helper to end", || !is_running(last.parse().unwrap()));
+}
+
+#[test]
 fn pi_exits_while_the_index_is_still_building() {
     let sandbox = repository();
     // It builds until the test takes the file away, or for a minute if pi waits for it.
     let building = "touch building; for _ in $(seq 600); do [ -e building ] && sleep 0.1; done";
     let mut pi = pi_with_stand_in(&sandbox, &format!("{building}; rm -f building; touch ended"));
-    let _model = script(&sandbox, &mut pi, &[("read", json!({"path": "a.txt"}))]);
+    let _model = script(&sandbox, &mut pi, Model::making(&[("read", json!({"path": "a.txt"}))], 1));
     assert_eq!(run(pi.args(["-p", "go"])).stdout, "done\n");
     wait_until("the build to be under way", || {
         assert!(!sandbox.repo.join("ended").exists());

@@ -15,16 +15,19 @@ pub struct Model {
 }
 
 impl Model {
-    pub fn making(calls: &[Call]) -> Model {
+    /// pi runs the calls of one turn side by side.
+    pub fn making(calls: &[Call], per_turn: usize) -> Model {
         let listener = TcpListener::bind("127.0.0.1:0").unwrap();
         let address = listener.local_addr().unwrap();
         let calls = calls.iter().enumerate().map(|(index, (name, input))| {
             let function = json!({"name": name, "arguments": input.to_string()});
             json!({"index": index, "id": format!("call{index}"), "type": "function", "function": function})
         });
-        let calls = json!({"tool_calls": calls.collect::<Vec<_>>()});
+        let calls: Vec<_> = calls.collect();
         let conversation = std::thread::spawn(move || {
-            answer(&listener, calls, "tool_calls");
+            for turn in calls.chunks(per_turn) {
+                answer(&listener, json!({"tool_calls": turn}), "tool_calls");
+            }
             answer(&listener, json!({"content": "done"}), "stop")
         });
         Model { address, conversation }

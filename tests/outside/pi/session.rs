@@ -51,7 +51,14 @@ pub struct Session {
 
 impl Session {
     pub fn start(sandbox: &Sandbox, pi: &mut Command, calls: &[Call]) -> Session {
-        let model = script(sandbox, pi, calls);
+        Session::with_model(script(sandbox, pi, Model::making(calls, usize::MAX)), pi)
+    }
+
+    pub fn start_one_by_one(sandbox: &Sandbox, pi: &mut Command, calls: &[Call]) -> Session {
+        Session::with_model(script(sandbox, pi, Model::making(calls, 1)), pi)
+    }
+
+    fn with_model(model: Model, pi: &mut Command) -> Session {
         pi.args(["--mode", "rpc"]).stdin(Stdio::piped()).stdout(Stdio::piped());
         let mut child = pi.spawn().expect("pi, from `npm --prefix plugins ci`");
         let (output, (sender, incoming)) = (child.stdout.take().unwrap(), channel());
@@ -137,9 +144,9 @@ impl Drop for Session {
     }
 }
 
-/// Points pi at a model that will make these calls.
-pub fn script(sandbox: &Sandbox, pi: &mut Command, calls: &[Call]) -> Model {
-    let (model, folder) = (Model::making(calls), sandbox.top.join("home/.pi/agent"));
+/// Points pi at the model.
+pub fn script(sandbox: &Sandbox, pi: &mut Command, model: Model) -> Model {
+    let folder = sandbox.top.join("home/.pi/agent");
     fs::create_dir_all(&folder).unwrap();
     fs::write(folder.join("models.json"), model.definition().to_string()).unwrap();
     pi.args(["--offline", "--no-session", "--provider", "scripted", "--model", "scripted"]);
