@@ -14,6 +14,7 @@ use std::time::{Duration, Instant, SystemTime};
 
 use ignore::IncrementalIgnore;
 use itertools::{EitherOrBoth, Itertools};
+use rayon::prelude::*;
 
 pub(crate) use self::crawl::Outside;
 use self::crawl::{Crawler, Entry, Findings, Stamped, Watch, rule_stamp};
@@ -25,6 +26,9 @@ use crate::path::{RelPath, entries_within, under};
 use crate::query::IgnoreFiles;
 use crate::rules::{self, GlobalIgnore, RULE_NAMES};
 use crate::stamp::{FileId, Stamp, Stat};
+
+/// Fewer are done sooner than another thread wakes.
+const STATS_PER_JOB: usize = 128;
 
 #[derive(Clone, Copy, Debug)]
 pub(crate) struct FileState {
@@ -203,9 +207,14 @@ impl Catalog {
         });
         self.respell(inexact, &mut suspects);
         let now = SystemTime::now();
-        for path in suspects.entries {
-            // An event outranks an unchanged stamp.
+        for (path, rewritten) in self.stat_known_files(suspects.entries, now) {
             if let Some(state) = self.files.get_mut(&path) {
+                // If the rules that admitted it have changed, its folder is listed again anyway.
+                if let Some((stamp, size)) = rewritten {
+                    *state = FileState { stamp, size, changed: self.feed.record(path) };
+                    continue;
+                }
+                // An event outranks an unchanged stamp.
                 state.stamp = Stamp::UNSURE;
             }
             let is_covered = path.ancestors().any(|folder| suspects.subtrees.contains(&folder));
@@ -220,6 +229,22 @@ impl Catalog {
                 done = Some(folder);
             }
         }
+    }
+
+    /// Each path, with its stamp and size if it was a file and still is one.
+    fn stat_known_files(
+        &self,
+        paths: BTreeSet<RelPath>,
+        now: SystemTime,
+    ) -> Vec<(RelPath, Option<(Stamp, u64)>)> {
+        let (root, files) = (&self.root, &self.files);
+        let stat = |path: RelPath| {
+            let stat =
+                files.get(&path).and_then(|_| Stat::of_path(&under(root, path.as_bytes())).ok());
+            let file = stat.filter(|stat| stat.is_file());
+            (path, file.map(|stat| (Stamp::settled(&stat, now), stat.len())))
+        };
+        Vec::from_iter(paths).into_par_iter().with_min_len(STATS_PER_JOB).map(stat).collect()
     }
 
     /// Looks at one entry of a listed folder. Returns true if it is a folder that needs listing.
