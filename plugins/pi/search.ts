@@ -25,7 +25,7 @@ type Data = { text: string } | { bytes: string };
 type Event =
   | { type: "engine"; data: Provenance }
   | { type: "match" | "context"; data: { path: Data; line_number: number; lines: Data } }
-  | { type: "begin" | "end" | "summary" };
+  | { type: "begin" | "end" };
 
 /** Keeps a helper between searches, since Node.js takes far longer to start one than a search takes. */
 export class Searcher {

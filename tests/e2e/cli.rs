@@ -172,6 +172,14 @@ fn status_starts_nothing_and_then_shows_a_table() {
 }
 
 #[test]
+fn the_json_summary_counts_files_that_the_index_ruled_out() {
+    let sandbox = Sandbox::with(&[("a", "a hit\n"), ("b", "none\n")]).indexed();
+    let printed = sandbox.ok(&["search", "--json", "hit"]);
+    let last: serde_json::Value = serde_json::from_str(printed.lines().last().unwrap()).unwrap();
+    assert!(last["type"] == "summary" && last["data"]["stats"]["searches"] == 2, "{last}");
+}
+
+#[test]
 fn a_command_is_one_call_however_many_files_and_folders_it_searches() {
     let sandbox = Sandbox::with(&[("other/a", "hit\n")]);
     (0..2500).for_each(|number| sandbox.write(format!("many/{number}"), "hit\n"));

@@ -52,10 +52,9 @@ fn one_process_answers_many_searches_and_sees_each_write() {
     let mut helper = Helper::start(&sandbox);
     let events = helper.ask("", &["hit", "."], 9);
     let kinds: Vec<_> = events.iter().map(|event| event["type"].as_str().unwrap()).collect();
-    assert_eq!(kinds, ["engine", "begin", "match", "end", "summary"]);
+    assert_eq!(kinds, ["engine", "begin", "match", "end"]);
     assert_eq!(events[0]["data"]["engine"], "index");
     assert_eq!(events[2]["data"]["submatches"][0]["start"], 2);
-    assert_eq!(events[4]["data"]["stats"]["searches"], 2);
 
     sandbox.write("sub/b", "HIT\n");
     assert_eq!(helper.lines("sub", &["-i", "hit", "."], 9), ["./b:1"]);

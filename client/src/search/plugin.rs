@@ -1,8 +1,8 @@
 //! `tgrepd searches`: one search after another for a plugin, whose runtime takes far longer to
 //! start a process than a search takes.
 //!
-//! Each line of input is a [`Request`]. Its answer is an `engine` event, ripgrep's JSON events, and
-//! a `ready` event. In place of the last, the process may end as `tgrepd search` does.
+//! Each line of input is a [`Request`]. Its answer is an `engine` event, ripgrep's JSON events but
+//! the summary, and a `ready` event. In place of the last, the process may end as `tgrepd search` does.
 
 use std::io::{self, Write};
 use std::path::PathBuf;
@@ -12,6 +12,7 @@ use anyhow::Context;
 use clap::{Args, Command, FromArgMatches};
 use serde::Deserialize;
 use serde_json::json;
+use tgrepd_engine::Counting;
 
 use super::nominate::Nominator;
 use super::printer::Quota;
@@ -56,6 +57,8 @@ fn answer(
 ) -> anyhow::Result<(ExitCode, bool)> {
     let (mut nominator, mut run) = (Nominator::new(client), Run::new(flags, false)?);
     run.format.quota = Some(Quota { matches, lines_after: run.query.after });
+    // Only the summary needs every file counted.
+    run.query.counting = Counting::None;
     let run = run.nominate(&mut nominator).map_err(explain)?;
     let fallback = run.fallback();
     let is_current = fallback.is_none_or(|reason| reason == NO_FOLDER);

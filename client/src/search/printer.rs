@@ -98,7 +98,7 @@ impl Printer {
     }
 
     pub(super) fn finish(&mut self, searched: Census, took: Duration) {
-        if self.format.mode == Mode::Json {
+        if self.format.mode == Mode::Json && self.format.quota.is_none() {
             self.json.summary(&mut self.output, searched, took);
         }
     }
