@@ -2,16 +2,11 @@
 // Chromium draws in software here, so a GPU does better.
 
 import { start } from "../tests/outside/web/support.mjs";
+import { report } from "./report.mjs";
 
 const [repo, named] = process.argv.slice(2);
 const FRAMES = 90;
 const KEY_PRESSES = 30;
-
-function report(title, samples) {
-  const sorted = samples.toSorted((a, b) => a - b);
-  const at = (share) => sorted[Math.floor(share * (sorted.length - 1))].toFixed(1);
-  console.log(`${title}: median ${at(0.5)} ms, p95 ${at(0.95)} ms`);
-}
 
 /** Runs in the page. Records when the first labels are drawn, and the script time of each frame. */
 function instrument() {

@@ -3,6 +3,7 @@
 
 import { setTimeout as pause } from "node:timers/promises";
 import { start } from "../tests/outside/web/support.mjs";
+import { report } from "./report.mjs";
 
 const LOADS = 10;
 const KEY_GAP_MS = 100;
@@ -20,12 +21,6 @@ if (!repo) {
 }
 const queries = chosen.length > 0 ? {} : DEFAULT_QUERIES;
 for (const [mode, ...text] of chosen.map((choice) => choice.split("="))) (queries[mode] ??= []).push(text.join("="));
-
-function report(name, times) {
-  const sorted = times.toSorted((a, b) => a - b);
-  const percentile = (share) => sorted[Math.ceil(share * sorted.length) - 1].toFixed(1).padStart(7);
-  console.log(`${name.padEnd(10)} median ${percentile(0.5)} ms   95th ${percentile(0.95)} ms   n=${times.length}`);
-}
 
 /** Runs in the page. A task that is queued from an animation frame runs once that frame is painted. */
 function installProbes() {
