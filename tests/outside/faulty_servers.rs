@@ -387,7 +387,10 @@ fn a_server_with_wrong_replies_costs_only_precision() {
 
 #[test]
 fn an_internal_error_fails_only_that_question() {
-    for (fault, known) in [("error", BY_SYNTAX[0]), ("error for definitions", BY_COMPILER[1])] {
+    for (fault, known, origin) in [
+        ("error", BY_SYNTAX[0], "from the syntax"),
+        ("error for definitions", BY_COMPILER[1], "confirmed only part"),
+    ] {
         let rig = Rig::new(fault);
         let mut mcp = rig.sandbox.mcp();
         assert_unavailable(&mut mcp, "stand-in failed: it had an internal error");
@@ -397,6 +400,7 @@ fn an_internal_error_fails_only_that_question() {
         assert!(reply["precision"] == "syntax" && callers(&reply) == [known], "{reply}");
         assert_eq!(reply["ambiguousCount"], 1, "{reply}");
         assert_mentions(&reply["warnings"], "internal error");
+        assert_mentions(&reply["warnings"], origin);
         rig.play("");
         assert_precise(&mut mcp);
         assert_eq!(rig.starts(), 1);

@@ -7,7 +7,7 @@ use std::time::Duration;
 use schemars::JsonSchema;
 use serde::{Deserialize, Serialize};
 use tgrepd_proto::{ErrorCode, Failure};
-use tgrepd_symbols::{Evidence, Inquiry, Needs, Refusal, Report};
+use tgrepd_symbols::{Evidence, How, Inquiry, Needs, Refusal, Report};
 use tokio::sync::Notify;
 use tokio::time::{Instant, sleep, timeout};
 use tokio_util::task::AbortOnDropHandle;
@@ -125,7 +125,13 @@ impl Call {
             if precision == Precision::Compiler {
                 return Err(imprecise(&why));
             }
-            report.notes.push(format!("this is from the syntax, since {why}"));
+            let is_mixed = report.edges.iter().any(|edge| edge.how == How::Compiler);
+            let what = if is_mixed {
+                "the compiler confirmed only part of this"
+            } else {
+                "this is from the syntax"
+            };
+            report.notes.push(format!("{what}, since {why}"));
         }
         if is_answered && !is_whole {
             report.notes.push(
