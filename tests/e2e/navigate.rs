@@ -298,6 +298,7 @@ fn odd_files_cost_only_themselves_and_are_reported() {
     sandbox.write("broken.py", "def fine():\n    pass\ndef (:\n");
     sandbox.write("bundle.js", "function a(){return 1};".repeat(2000));
     sandbox.write("deep.js", format!("x = {}1{};", "(\n".repeat(100_000), ")\n".repeat(100_000)));
+    sandbox.write("typed.ts", "export function typed() {}\n");
     sandbox.write("huge.c", "int x;\n".repeat(200_000));
     sandbox.write(
         "wide.py",
@@ -313,12 +314,13 @@ fn odd_files_cost_only_themselves_and_are_reported() {
         ["broken.py", "bundle.js", "deep.js", "huge.c"]
     );
     assert_eq!(callers(&mut mcp, "run"), ["app/main.py#main"]);
+    let mut warnings = |tool, arguments| mcp.succeed(tool, arguments)["warnings"].to_string();
+    let minified = "bundle.js was not parsed (it is minified)";
     for name in ["fine", "wide"] {
-        assert_mentions(
-            &mcp.succeed("find_callers", json!({"symbol": name}))["warnings"],
-            "bundle.js was not parsed (it is minified)",
-        );
+        assert!(warnings("search_symbols", json!({"query": name})).contains(minified));
+        assert!(!warnings("find_callers", json!({"symbol": name})).contains("not parsed"));
     }
+    assert!(warnings("find_callers", json!({"symbol": "typed"})).contains(minified));
     assert_mentions(&mcp.call("file_outline", json!({"filePath": ".git"})), "is a folder");
 }
 

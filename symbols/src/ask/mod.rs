@@ -74,7 +74,7 @@ impl<'a> Asker<'a> {
                     symbols,
                     total,
                     is_total_cut: is_cut,
-                    notes: self.unparsed_note().into_iter().collect(),
+                    notes: self.unparsed_note(|_| true).into_iter().collect(),
                     ..Report::default()
                 })
             }
@@ -149,14 +149,17 @@ impl<'a> Asker<'a> {
     }
 
     /// Files with nothing in them but a problem hide whatever they hold from every answer.
-    fn unparsed_note(&self) -> Option<String> {
+    fn unparsed_note(&self, matters: impl Fn(&Language) -> bool) -> Option<String> {
         if !self.project.files_starting(&self.inquiry.scope.folder).any(|it| self.graph.shows(it)) {
             return Some(
                 "no file here has symbols; for ignored files and other languages, use tgrep_search"
                     .into(),
             );
         }
-        let mut unparsed = self.project.unparsed().filter(|it| self.inquiry.scope.holds(&it.path));
+        let mut unparsed = self
+            .project
+            .unparsed()
+            .filter(|it| matters(it.language) && self.inquiry.scope.holds(&it.path));
         let first = unparsed.next()?;
         let (path, why) = (self.inquiry.scope.show(&first.path), first.summary.problem.as_ref()?);
         let others = match unparsed.count() {

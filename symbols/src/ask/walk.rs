@@ -50,6 +50,9 @@ impl Asker<'_> {
         // A call may turn out to be a construction, and the other way round nothing is lost.
         let calls = kinds.contains(&EdgeKind::Constructs).then_some(EdgeKind::Calls);
         let sought: Vec<EdgeKind> = kinds.iter().copied().chain(calls).collect();
+        // No edge leads from one language to another.
+        let languages = subjects.iter().map(|it| self.project.file(it.file).language);
+        let note = self.unparsed_note(|other| languages.clone().any(|it| it.is_akin_to(other)));
         let mut walker = Walker {
             asker: self,
             direction,
@@ -58,7 +61,7 @@ impl Asker<'_> {
             step: 0,
             reached: subjects.iter().copied().collect(),
             seen: FxHashSet::default(),
-            walk: Walk { notes: self.unparsed_note().into_iter().collect(), ..Walk::default() },
+            walk: Walk { notes: note.into_iter().collect(), ..Walk::default() },
         };
         let files = self.project.files_starting(&self.inquiry.scope.folder);
         let is_batched = direction == Direction::Both
