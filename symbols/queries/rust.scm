@@ -14,7 +14,11 @@
 (const_item|static_item name: _ @name type: _ @type value: _? @body) @outermost @definition.constant
 (const_item|static_item name: _ @pattern type: _ @type) @bind
 (mod_item name: _ @name body: _) @definition.module
-(mod_item name: _ @name) @declaration @definition.module
+(mod_item name: _ @name
+  <(attribute_item (_ "path" value: (_ (string_content) @file)))) @declaration @definition.module
+(mod_item name: _ @name
+  <(attribute_item (_ "cfg_attr" (token_tree "path" (_ (string_content) @file))))*)
+  @optional @declaration @definition.module
 (macro_definition name: _ @name (macro_rule)? @body) @definition.macro
 (type_parameter name: _ @name bounds: (_ _* @bound)?) @type_parameter
 (where_predicate left: (type_identifier) @name bounds: (_ _* @bound)) @type_parameter

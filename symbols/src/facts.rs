@@ -3,6 +3,7 @@
 use serde::{Deserialize, Serialize};
 
 use crate::kinds::{EdgeKind, Kind};
+use crate::language::paths::file_name;
 
 /// One of a file's strings.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
@@ -24,6 +25,11 @@ pub(crate) fn member_key(owner: &str, member: &str) -> Key {
 /// For the files that declare a namespace, or one within it.
 pub(crate) fn namespace_key(qualified_name: &str) -> Key {
     member_key("<namespace>", qualified_name)
+}
+
+/// For the files that declare a module whose body is in a file of this name.
+pub(crate) fn module_file_key(path: &str) -> Key {
+    member_key("<file>", file_name(path))
 }
 
 /// The owner in the key of the files whose wildcard imports hold for others too.
@@ -271,6 +277,22 @@ impl FileFacts {
         self.expressions[index as usize]
     }
 
+    /// As an import spells it.
+    pub(crate) fn module(&self, expression: ExprId) -> Option<&str> {
+        let Expr::Module(module) = self.expression(expression) else { return None };
+        Some(self.text(module))
+    }
+
+    /// The files that a module's declaration names as its body.
+    pub(crate) fn module_files(&self, declaration: u32) -> impl Iterator<Item = &str> {
+        let is_declaration = self.definition(declaration).is_declaration_only;
+        let imports = if is_declaration { &self.imports[..] } else { &[] };
+        imports
+            .iter()
+            .filter(move |it| it.scope == declaration)
+            .filter_map(|it| self.module(it.target))
+    }
+
     pub(crate) fn list(&self, run: Run) -> &[ExprId] {
         &self.lists[run.start as usize..][..run.length as usize]
     }
@@ -362,6 +384,7 @@ impl FileFacts {
                 let path = self.qualified_name(index);
                 let ends = path.match_indices('.').map(|(at, _)| at).chain([path.len()]);
                 keys.extend(ends.map(|end| namespace_key(&path[..end])));
+                keys.extend(self.module_files(index).map(module_file_key));
             } else if self.definition(definition.parent).kind == Kind::Module
                 || definition.owner.is_known()
             {

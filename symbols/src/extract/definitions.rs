@@ -23,6 +23,7 @@ impl Walk<'_, '_> {
         let name = self.part(found, Part::Name).or(self.part(found, Part::Owner))?;
         let index = self.declare(found, name, kind, self.definition);
         self.fill(found, index);
+        self.each(found, Part::File, |walk, file, _| walk.import_body(file, index));
         if kind == Kind::Variable && !found.has(Part::Type) {
             self.untyped_members.insert(index);
         }

@@ -74,6 +74,14 @@ impl<'s> Walk<'_, 's> {
         )
     }
 
+    /// A module's declaration imports the files that it names as its body.
+    pub(super) fn import_body(&mut self, file: NodeId, declaration: u32) {
+        let path = self.pool.text(self.tree.text(file));
+        let (alias, target) = (Text::default(), self.pool.add(Expr::Module(path)));
+        let import = Import { alias, target, scope: declaration, flags: Flags::default() };
+        self.pool.facts.imports.push(import);
+    }
+
     pub(super) fn export_as_default(&mut self, definition: u32) {
         let (alias, target) =
             (self.pool.text("default"), self.pool.add(Expr::Definition(definition)));

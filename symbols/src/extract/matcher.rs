@@ -67,6 +67,11 @@ fn holds(tree: &Tree, step: &Step, id: NodeId, previous: &mut NodeId, out: &mut 
     let mut is_found = false;
     if step.is_parent {
         is_found = id != 0 && fits(tree, step, tree.node(id).parent, out);
+    } else if let (true, Test::Kinds(kinds)) = (step.is_before, &step.test) {
+        let run = tree.siblings_before(id).take_while(|it| kinds.contains(&tree.node(*it).kind));
+        let in_order = run.collect::<Vec<_>>().into_iter().rev();
+        let most = if step.is_repeated { usize::MAX } else { 1 };
+        is_found = in_order.filter(|it| fits(tree, step, *it, out)).take(most).count() > 0;
     } else {
         let is_in_order = step.field == 0 && step.test.takes_any_named();
         let after = if is_in_order { *previous } else { id };

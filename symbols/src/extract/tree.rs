@@ -1,5 +1,6 @@
 //! A syntax tree in one array, where a parent or a sibling costs an index and not a search.
 
+use std::iter::successors;
 use std::ops::Range;
 
 /// The walk recurses this far, and what is deeper is left out.
@@ -112,6 +113,16 @@ impl<'s> Tree<'s> {
             next = self.node(child).after;
             Some(child)
         })
+    }
+
+    /// The nearest first.
+    pub(super) fn siblings_before(&self, id: NodeId) -> impl Iterator<Item = NodeId> {
+        let parent = self.node(id).parent;
+        let before = move |id: &NodeId| {
+            let upward = successors(id.checked_sub(1), |it| Some(self.node(*it).parent));
+            upward.take_while(|it| *it > parent).last()
+        };
+        successors(before(&id), before)
     }
 
     pub(super) fn child_in(&self, id: NodeId, field: u16) -> Option<NodeId> {

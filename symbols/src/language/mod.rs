@@ -78,7 +78,7 @@ pub(crate) struct Language {
     pub(crate) name: &'static str,
     /// A file such as `go.mod`, which is read only for resolving imports.
     pub(crate) is_manifest: bool,
-    /// Extensions with their dots, or whole names.
+    /// Extensions with their dots, or whole names, in which `*` may stand between the outer dots.
     files: Words,
     pub(crate) reader: Reader,
     pub(crate) semantics: &'static Semantics,
@@ -264,7 +264,13 @@ impl Language {
             LANGUAGES.iter().flat_map(|it| it.files.iter().map(move |file| (file, *it))).collect()
         });
         let name = paths::file_name(path);
-        by_file.get(name).or_else(|| by_file.get(&name[name.rfind('.')?..])).copied()
+        let by_outer_parts = || {
+            let (first, last) = (name.find('.')?, name.rfind('.')?);
+            let starred = (first < last).then(|| [&name[..=first], "*", &name[last..]].concat())?;
+            by_file.get(starred.as_str())
+        };
+        let by_extension = || by_file.get(&name[name.rfind('.')?..]);
+        by_file.get(name).or_else(by_extension).or_else(by_outer_parts).copied()
     }
 
     /// Does the slow part of the first parse, so that it can overlap other work.

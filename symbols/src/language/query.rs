@@ -12,6 +12,7 @@
 //! | `step?`, `step*`, `step+` | the first child if any, every child, every child but not none |
 //! | `!step` | if no child does |
 //! | `^step` | the parent |
+//! | `<(a\|b steps)` | one of the siblings of those kinds that come right before |
 //! | `>step` | the child, or else what is within it, down the same field or the last child |
 
 use std::iter::Peekable;
@@ -41,6 +42,7 @@ pub(crate) struct Step {
     pub(crate) is_repeated: bool,
     pub(crate) is_negated: bool,
     pub(crate) is_parent: bool,
+    pub(crate) is_before: bool,
     pub(crate) is_deep: bool,
     pub(crate) steps: Vec<Step>,
     pub(crate) parts: Vec<Part>,
@@ -129,6 +131,7 @@ impl<I: Iterator<Item = &'static str>> StepReader<'_, I> {
     fn step_and_captures(&mut self) -> (Step, Vec<&'static str>) {
         let mut step =
             Step { is_negated: self.takes("!"), is_parent: self.takes("^"), ..Step::default() };
+        step.is_before = self.takes("<");
         if let Some(field) = self.tokens.next_if(|token| token.ends_with(':')) {
             step.field = self.field(field.trim_end_matches(':'));
         }

@@ -137,6 +137,8 @@ parts! {
     TypeArgument "type_argument",
     /// The text of a literal, which within a type is a type's name.
     Quoted "quoted",
+    /// The path of the file that holds a declared module, or with `@optional` may hold it.
+    File "file",
     Module "module",
     Path "path",
     Alias "alias",

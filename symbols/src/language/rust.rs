@@ -1,8 +1,8 @@
 //! Rust.
 
-use super::paths::{file_name, first_file, first_word, folder, name_in_toml, package};
+use super::paths::{file_name, first_file, first_word, folder, join, name_in_toml, package};
 use super::{Gives, Language, Place, Reader, Semantics, Words};
-use crate::facts::namespace_key;
+use crate::facts::{FileFacts, Flag, module_file_key, namespace_key};
 use crate::kinds::Kind;
 use crate::project::{FileId, Project};
 
@@ -105,35 +105,51 @@ fn find_parent(project: &Project, file: FileId) -> Option<FileId> {
     // That item may be within inline modules, which have folders of their own.
     let dotted = stem.replace('/', ".");
     let starts = stem.rmatch_indices('/').map(|(at, _)| at + 1).chain([0]);
-    let declaring = starts.flat_map(|start| {
-        let qualified = &dotted[start..];
-        project.files_with_key(namespace_key(qualified)).filter(move |id| {
-            let other = &project.file(*id).path;
-            let is_near = other.ends_with(".rs") && stem.starts_with(folder(other));
-            is_near && *id != file && {
-                let facts = project.facts(*id);
-                let is_item = |index| {
-                    let definition = facts.definition(index);
-                    definition.kind == Kind::Module
-                        && definition.is_declaration_only
-                        && facts.qualified_name(index) == qualified
-                };
-                facts.named(file_name(stem)).any(is_item)
-                    && submodule(project, &Place::File(*id), qualified) == Some(Place::File(file))
-            }
-        })
-    });
-    declaring.min_by_key(|id| &project.file(*id).path)
+    let by_name = starts.flat_map(|start| project.files_with_key(namespace_key(&dotted[start..])));
+    let by_name = by_name.filter(|id| stem.starts_with(folder(&project.file(*id).path)));
+    let declares = |id: &FileId| {
+        *id != file && project.file(*id).path.ends_with(".rs") && {
+            let facts = project.facts(*id);
+            let named = facts.named(file_name(stem));
+            let items = named.chain(facts.imports.iter().map(|it| it.scope));
+            let mut items = items.filter(|index| is_mod_item(&facts, *index));
+            items.any(|item| bodies(project, *id, &facts, item).contains(&file))
+        }
+    };
+    let by_path = |id: &FileId| &project.file(*id).path;
+    let by_attribute = || project.files_with_key(module_file_key(path)).filter(declares);
+    by_name.filter(declares).min_by_key(by_path).or_else(|| by_attribute().min_by_key(by_path))
 }
 
-/// A crate's root and a `mod.rs` have their modules beside them, and other files below them.
-fn submodule(project: &Project, place: &Place, name: &str) -> Option<Place> {
-    let Place::File(file) = place else { return None };
-    let (path, name) = (&project.file(*file).path, name.replace('.', "/"));
-    let below = format!("{}/{name}", path.strip_suffix(".rs")?);
-    let beside = format!("{}{name}", folder(path));
-    [below, beside]
-        .iter()
-        .find_map(|stem| first_file(project, stem, &[".rs", "/mod.rs"]))
-        .map(Place::File)
+fn is_mod_item(facts: &FileFacts, index: u32) -> bool {
+    let definition = facts.definition(index);
+    definition.kind == Kind::Module && definition.is_declaration_only
+}
+
+/// Of those compiled on different conditions, the first stands for all.
+fn submodule(project: &Project, place: &Place, qualified: &str) -> Option<Place> {
+    let Place::File(file) = *place else { return None };
+    let facts = project.facts(file);
+    let mut items = facts
+        .named(qualified.rsplit('.').next()?)
+        .filter(|index| is_mod_item(&facts, *index) && facts.qualified_name(*index) == qualified);
+    items.find_map(|item| bodies(project, file, &facts, item).first().copied()).map(Place::File)
+}
+
+/// The files that a `mod` item may stand for, the usual one first.
+fn bodies(project: &Project, file: FileId, facts: &FileFacts, item: u32) -> Vec<FileId> {
+    let (path, definition) = (&project.file(file).path, facts.definition(item));
+    let inline = facts.qualified_name(definition.parent).replace('.', "/");
+    // A crate's root and a `mod.rs` have their modules beside them, and other files below them.
+    let [below, beside] =
+        [path.trim_end_matches(".rs"), folder(path)].map(|it| format!("{it}/{inline}"));
+    let find = |folders: &[&String], name: &str, endings: &[&str]| {
+        folders.iter().find_map(|folder| first_file(project, &join(folder, name)?, endings))
+    };
+    let has_usual = definition.flags.has(Flag::Optional);
+    let usual = has_usual.then(|| find(&[&below, &beside], facts.name(item), &[".rs", "/mod.rs"]));
+    // Outside inline modules, `#[path]` starts beside any file.
+    let starts = if inline.is_empty() { &[&beside][..] } else { &[&below, &beside] };
+    let named = facts.module_files(item).filter_map(|name| find(starts, name, &[""]));
+    usual.flatten().into_iter().chain(named).collect()
 }

@@ -1,38 +1,45 @@
-//! The `paths` and `baseUrl` of TypeScript's configuration.
+//! The `paths`, `baseUrl` and `extends` of TypeScript's configuration.
 
 use std::cmp::Reverse;
+use std::slice;
 
 use itertools::Itertools;
 use jsonc_parser::cst::CstRootNode;
 
-use super::paths::{folders, join};
+use super::paths::{first_file, folder, folders, join};
 use super::{Place, Words};
-use crate::facts::{Expr, key};
-use crate::project::Project;
+use crate::facts::{FileFacts, key};
+use crate::project::{FileId, Project};
 use crate::summary::Mention;
 
 pub(super) const FILES: Words =
-    Words("tsconfig.json tsconfig.app.json tsconfig.base.json jsconfig.json");
+    Words("tsconfig.json jsconfig.json tsconfig.*.json jsconfig.*.json");
+/// Those that hold for the files below them. The others count where one of these extends them.
+const GOVERNING: Words = Words("tsconfig.json tsconfig.app.json tsconfig.base.json jsconfig.json");
+const MAX_EXTENDED: usize = 16;
 
-/// Pairs of a pattern and where it leads from the file's folder, in the order to try them.
+/// In place of a pattern.
+const BASE: &str = "<base>";
+const EXTENDS: &str = "<extends>";
+
+/// Pairs of a pattern and where it leads, in the order to try them.
 pub(super) fn aliases(text: &str) -> Vec<(String, String)> {
     let root = CstRootNode::parse(text, &Default::default()).ok();
     let configuration = root.and_then(|it| it.to_serde_value()).unwrap_or_default();
     let options = &configuration["compilerOptions"];
-    let base = options["baseUrl"].as_str();
     let patterns = options["paths"].as_object().into_iter().flatten();
     // An exact name wins, and then the longest prefix.
     let patterns = patterns.sorted_by_key(|(pattern, _)| pattern.find('*').map(Reverse));
-    let listed = patterns.flat_map(|(pattern, targets)| {
-        let targets = targets.as_array().into_iter().flatten();
-        targets.filter_map(|target| Some((pattern.as_str(), target.as_str()?)))
-    });
-    let all = listed.chain(base.map(|_| ("*", "*")));
-    all.map(|(pattern, target)| (pattern.into(), format!("{}/{target}", base.unwrap_or("."))))
-        .collect()
+    let settings = [(BASE, &options["baseUrl"]), (EXTENDS, &configuration["extends"])];
+    let all = patterns.map(|(pattern, targets)| (pattern.as_str(), targets)).chain(settings);
+    all.flat_map(|(pattern, targets)| {
+        let targets = targets.as_array().map_or(slice::from_ref(targets), Vec::as_slice);
+        targets.iter().filter_map(move |target| Some((pattern.into(), target.as_str()?.into())))
+    })
+    .collect()
 }
 
-/// By the nearest configuration that leads to a file. One nearly always extends those above it.
+/// By the nearest configuration that leads to a file, since which files each covers is not read.
 pub(super) fn locate(
     project: &Project,
     from: &str,
@@ -40,17 +47,50 @@ pub(super) fn locate(
     file_in: impl Fn(&str, &str) -> Option<Place>,
 ) -> Option<Place> {
     project.files_with_key(key(super::ALIASES)).next()?;
-    folders(from).cartesian_product(FILES.iter().collect_vec()).find_map(|(folder, name)| {
-        let facts = project.facts(project.file_at(&join(folder, name)?)?);
-        facts.imports.iter().find_map(|alias| {
-            let Expr::Module(target) = facts.expression(alias.target) else { return None };
-            let starred = match facts.text(alias.alias).split_once('*') {
-                Some((before, after)) => module.strip_prefix(before)?.strip_suffix(after)?,
-                None => (facts.text(alias.alias) == module).then_some("")?,
-            };
-            file_in(folder, &facts.text(target).replacen('*', starred, 1))
-        })
+    folders(from).cartesian_product(GOVERNING.iter().collect_vec()).find_map(|(above, name)| {
+        let lineage = lineage(project, project.file_at(&join(above, name)?)?);
+        let lineage =
+            lineage.iter().map(|id| (folder(&project.file(*id).path), project.facts(*id)));
+        let lineage = lineage.collect_vec();
+        let base = lineage.iter().find_map(|(at, facts)| join(at, setting(facts, BASE).next()?));
+        // One's `paths` replace those that it inherits.
+        let with_paths = lineage.iter().find(|(_, facts)| patterns(facts).next().is_some());
+        let aliased = with_paths.and_then(|(at, facts)| {
+            patterns(facts).find_map(|(pattern, target)| {
+                let starred = match pattern.split_once('*') {
+                    Some((before, after)) => module.strip_prefix(before)?.strip_suffix(after)?,
+                    None => (pattern == module).then_some("")?,
+                };
+                file_in(base.as_deref().unwrap_or(at), &target.replacen('*', starred, 1))
+            })
+        });
+        aliased.or_else(|| file_in(base.as_deref()?, module))
     })
+}
+
+/// A configuration and all that it extends. An earlier one overrides a later one.
+fn lineage(project: &Project, first: FileId) -> Vec<FileId> {
+    let (mut lineage, mut waiting) = (Vec::new(), vec![first]);
+    while let Some(id) = waiting.pop().filter(|_| lineage.len() < MAX_EXTENDED) {
+        let (at, facts) = (folder(&project.file(id).path), project.facts(id));
+        let relative = setting(&facts, EXTENDS).filter(|path| path.starts_with('.'));
+        waiting
+            .extend(relative.filter_map(|it| first_file(project, &join(at, it)?, &["", ".json"])));
+        lineage.push(id);
+    }
+    lineage
+}
+
+fn pairs(facts: &FileFacts) -> impl Iterator<Item = (&str, &str)> {
+    facts.imports.iter().filter_map(|it| Some((facts.text(it.alias), facts.module(it.target)?)))
+}
+
+fn patterns(facts: &FileFacts) -> impl Iterator<Item = (&str, &str)> {
+    pairs(facts).filter(|(pattern, _)| ![BASE, EXTENDS].contains(pattern))
+}
+
+fn setting<'f>(facts: &'f FileFacts, name: &str) -> impl Iterator<Item = &'f str> {
+    pairs(facts).filter_map(move |(pattern, value)| (pattern == name).then_some(value))
 }
 
 /// Whether an alias may lead to a file whose name begins with this word.

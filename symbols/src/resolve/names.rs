@@ -312,14 +312,11 @@ impl<'p> Resolver<'p> {
         if !self.includes.contains_key(&file) {
             let cx = self.context(SymbolRef { file, index: 0 });
             let locate = cx.language.semantics.locate;
-            let files = imports(&cx).filter_map(|it| match cx.facts.expression(it.target) {
-                crate::facts::Expr::Module(module) => {
-                    match locate(self.project, file, cx.facts.text(module))? {
-                        Place::File(included) => Some(included),
-                        Place::Folder(_) => None,
-                    }
+            let files = imports(&cx).filter_map(|it| {
+                match locate(self.project, file, cx.facts.module(it.target)?)? {
+                    Place::File(included) => Some(included),
+                    Place::Folder(_) => None,
                 }
-                _ => None,
             });
             self.includes.insert(file, files.collect());
         }

@@ -77,3 +77,54 @@ fn a_wildcard_gives_an_enums_variants_and_not_its_methods() {
         .has_edges(CALLS, "draw constructs Shape.Dot\ndraw calls free.area\ndraw constructs Point");
     project.is_used_by("Point", CALLS, "draw");
 }
+
+#[test]
+fn follows_path_attributes() {
+    let lib = r#"mod outer;
+        #[path = "far/away.rs"] /* Why. */ #[allow(unused)] mod moved;
+        #[cfg_attr(target_os = "linux", path = "linux.rs")] #[cfg_attr(windows, path = "nt.rs")] mod system;
+        #[cfg_attr(test, path = "mock.rs")] mod clock;
+        #[cfg(unix)] #[path = "one.rs"] mod twin;
+        #[cfg(windows)] #[path = "two.rs"] mod twin;
+        #[path = "lib.rs"] mod itself;
+        mod plain;
+        fn shared() {}
+        fn main() { moved::go(); moved::near::go(); system::go(); clock::go(); twin::go(); plain::go(); }"#;
+    let outer = r#"#[path = "aside.rs"] mod beside;
+        mod inline { #[path = "deep.rs"] pub mod within; }
+        fn run() { beside::go(); inline::within::go(); }"#;
+    let go = "pub fn go() {}";
+    let project = Fixture::new(&[
+        ("src/aside.rs", go),
+        ("src/clock.rs", go),
+        ("src/far/away.rs", "pub mod near; pub fn go() {} fn away() { super::shared() }"),
+        ("src/far/near.rs", "pub fn go() {} fn near() { crate::shared() }"),
+        ("src/lib.rs", lib),
+        ("src/linux.rs", go),
+        ("src/mock.rs", go),
+        ("src/moved.rs", "pub fn go() {} fn shared() {}"),
+        ("src/nt.rs", "pub fn go() {} fn nt() { crate::shared() }"),
+        ("src/one.rs", go),
+        ("src/outer.rs", outer),
+        ("src/outer/aside.rs", go),
+        ("src/outer/inline/deep.rs", go),
+        ("src/plain.rs", go),
+        ("src/two.rs", "pub fn go() {} fn two() { super::shared() }"),
+    ]);
+    project.has_edges(
+        CALLS,
+        "away calls shared@src/lib.rs:9
+         near calls shared@src/lib.rs:9
+         main calls go@src/clock.rs:1
+         main calls go@src/far/away.rs:1
+         main calls go@src/far/near.rs:1
+         main calls go@src/linux.rs:1
+         main calls go@src/one.rs:1
+         main calls go@src/plain.rs:1
+         nt calls shared@src/lib.rs:9
+         run calls go@src/aside.rs:1
+         run calls go@src/outer/inline/deep.rs:1
+         two calls shared@src/lib.rs:9",
+    );
+    project.is_used_by("src/far/away.rs#go", CALLS, "main");
+}

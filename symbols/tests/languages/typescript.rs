@@ -79,3 +79,37 @@ fn follows_the_paths_and_base_of_a_configuration() {
          main calls e",
     );
 }
+
+#[test]
+fn inherits_paths_and_base_apart_from_what_a_configuration_extends() {
+    let main = |name| format!("import {{ f }} from '#/f'; function {name}() {{ f(); }}");
+    let f = "export function f() {}";
+    let project = Fixture::new(&[
+        ("conf/tsconfig.base.json", r#"{"compilerOptions": {"baseUrl": "../based"}}"#),
+        ("conf/tsconfig.loop.json", r#"{"extends": "./tsconfig.loop.json"}"#),
+        ("conf/tsconfig.one.json", r##"{"compilerOptions": {"paths": {"#/*": ["./one/*"]}}}"##),
+        ("conf/tsconfig.two.json", r##"{"compilerOptions": {"paths": {"#/*": ["./two/*"]}}}"##),
+        ("a/tsconfig.json", r#"{"extends": "../conf/tsconfig.one"}"#),
+        ("a/main.ts", &main("inherited")),
+        (
+            "b/tsconfig.json",
+            r#"{"extends": ["../conf/tsconfig.loop", "../conf/tsconfig.one.json", "../conf/tsconfig.two.json"]}"#,
+        ),
+        ("b/main.ts", &main("last")),
+        (
+            "c/tsconfig.json",
+            r##"{"extends": "../conf/tsconfig.base.json", "compilerOptions": {"paths": {"#/*": ["own/*"]}}}"##,
+        ),
+        ("c/main.ts", &main("rebased")),
+        ("c/own/f.ts", f),
+        ("based/own/f.ts", f),
+        ("conf/one/f.ts", f),
+        ("conf/two/f.ts", f),
+    ]);
+    project.has_edges(
+        CALLS,
+        "inherited calls f@conf/one/f.ts:1
+         last calls f@conf/two/f.ts:1
+         rebased calls f@based/own/f.ts:1",
+    );
+}
