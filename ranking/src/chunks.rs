@@ -30,6 +30,11 @@ pub(crate) struct Chunk {
 }
 
 impl Chunk {
+    pub(crate) fn is_in_test_module(&self) -> bool {
+        let mut outer = self.symbol.iter().flat_map(|(qualified, _)| qualified.rsplit('.').skip(1));
+        outer.any(|name| matches!(name, "test" | "tests"))
+    }
+
     /// Empty if the file is no longer the one that it was cut from.
     pub(crate) fn text_in<'a>(&self, file: &'a str) -> &'a str {
         file.get(self.start as usize..(self.start + self.length) as usize).unwrap_or_default()

@@ -144,18 +144,17 @@ impl Scorer<'_> {
             {
                 *score += BY_MEANING * likeness;
             }
-            let best = chunks.iter().copied().enumerate();
-            let best =
-                best.k_smallest_by(CHUNKS_PER_FILE, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
-            let mut factor = coverage * self.prior(file) / 2.0;
-            for (nth, (chunk, score)) in best.enumerate() {
-                if nth == 0 || score > 0.0 {
-                    ranked.push(Scored {
-                        file,
-                        chunk,
-                        score: (of_file + IN_CHUNK * score) * factor,
-                    });
-                }
+            let (mut factor, cut) = (coverage * self.prior(file) / 2.0, self.snapshot.chunks(file));
+            // A file that fits by its path alone is shown from its start.
+            let fitting =
+                chunks.iter().positions(|score| *score > 0.0).pad_using(cut.len().min(1), |_| 0);
+            let weighed = fitting.map(|chunk| {
+                (chunk, (of_file + IN_CHUNK * chunks[chunk]) * self.chunk_prior(file, &cut[chunk]))
+            });
+            let best = weighed
+                .k_smallest_by(CHUNKS_PER_FILE, |a, b| b.1.total_cmp(&a.1).then(a.0.cmp(&b.0)));
+            for (chunk, score) in best {
+                ranked.push(Scored { file, chunk, score: score * factor });
                 factor *= NEXT_CHUNK;
             }
         }
@@ -168,17 +167,26 @@ impl Scorer<'_> {
     /// How likely a file is to be the answer, whatever its words.
     fn prior(&self, file: FileId) -> f32 {
         let Some(standing) = self.view.files[file as usize] else { return 0.0 };
-        let by_role = match standing.role {
+        // A long file has a chunk that fits any query by chance.
+        self.by_role(standing.role)
+            * (1.0 + BY_CENTRALITY * standing.centrality)
+            * standing.length.max(0.01).powf(-0.03)
+    }
+
+    /// Tests that stand beside the code count as those in a file of their own do.
+    fn chunk_prior(&self, file: FileId, chunk: &Chunk) -> f32 {
+        let is_code = self.view.files[file as usize].is_some_and(|it| it.role == Role::Code);
+        if is_code && chunk.is_in_test_module() { self.by_role(Role::Test) } else { 1.0 }
+    }
+
+    fn by_role(&self, role: Role) -> f32 {
+        match role {
             role if Some(role) == self.query.wanted => 1.0,
             Role::Code => 1.0,
             Role::Stub | Role::Borrowed => 0.6,
             Role::Prose | Role::Configuration | Role::Example => 0.5,
             Role::Test => 0.45,
-        };
-        // A long file has a chunk that fits any query by chance.
-        by_role
-            * (1.0 + BY_CENTRALITY * standing.centrality)
-            * standing.length.max(0.01).powf(-0.03)
+        }
     }
 
     /// How well a chunk answers a question for a symbol by its name.

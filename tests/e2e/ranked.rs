@@ -57,6 +57,17 @@ fn find(mcp: &mut Mcp, query: &str) -> Vec<String> {
 }
 
 #[test]
+fn a_test_beside_the_code_comes_after_it_unless_tests_are_asked_for() {
+    let source = "/// Drops what has expired.\npub fn sweep(cache: &mut Cache) {\n    cache.clear()\n}\n
+        mod tests {\n    fn expired_entries_are_dropped() {\n        drop(expired(entries))\n    }\n}\n";
+    let sandbox = Sandbox::with(&[("cache.rs", source)]);
+    let mut mcp = sandbox.mcp();
+    let [code, test] = ["cache.rs sweep", "cache.rs tests.expired_entries_are_dropped"];
+    assert_eq!(find(&mut mcp, "where are expired entries dropped"), [code, test]);
+    assert_eq!(find(&mut mcp, "tests for dropping expired entries")[0], test);
+}
+
+#[test]
 fn words_find_the_chunk_that_does_it() {
     let sandbox = sample();
     let mut mcp = sandbox.mcp();
