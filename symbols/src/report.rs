@@ -88,6 +88,8 @@ pub enum Refusal {
         name: String,
         /// Those whose names come closest.
         close: Vec<Symbol>,
+        /// Which files may have hidden it from the parser.
+        doubt: Option<String>,
     },
     UnknownLanguage,
     /// The scope is too large for a whole graph, which takes at most so many of each.

@@ -321,6 +321,11 @@ fn odd_files_cost_only_themselves_and_are_reported() {
         assert!(!warnings("find_callers", json!({"symbol": name})).contains("not parsed"));
     }
     assert!(warnings("find_callers", json!({"symbol": "typed"})).contains(minified));
+    let mut missing = |name| mcp.call("get_symbol", json!({"symbol": name}))["content"].to_string();
+    let broken = "broken.py was not parsed in full (it has a syntax error at line 3)";
+    assert!(missing("broken.py#lost").contains(&format!("{broken}.")));
+    assert!(missing("lost").contains(&format!("{broken}, nor were 3 more files.")));
+    assert!(!missing("wide.py#lost").contains("not parsed"));
     assert_mentions(&mcp.call("file_outline", json!({"filePath": ".git"})), "is a folder");
 }
 

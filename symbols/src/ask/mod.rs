@@ -162,11 +162,16 @@ impl<'a> Asker<'a> {
             .filter(|it| matters(it.language) && self.inquiry.scope.holds(&it.path));
         let first = unparsed.next()?;
         let (path, why) = (self.inquiry.scope.show(&first.path), first.summary.problem.as_ref()?);
-        let others = match unparsed.count() {
-            0 => String::new(),
-            count => format!(", and {count} more files were not"),
-        };
-        Some(format!("{path} was not parsed ({why}){others}"))
+        Some(format!("{path} was not parsed ({why}){}", nor(unparsed.count())))
+    }
+}
+
+/// Ends a note on one file, which holds for so many others.
+fn nor(others: usize) -> String {
+    match others {
+        0 => String::new(),
+        1 => ", nor was 1 more file".into(),
+        _ => format!(", nor were {others} more files"),
     }
 }
 

@@ -2,8 +2,8 @@
 
 use itertools::Itertools;
 
-use super::Asker;
 use super::symbol::mark;
+use super::{Asker, nor};
 use crate::facts::{Definition, FileFacts, key};
 use crate::kinds::Kind;
 use crate::project::{FileId, SymbolRef};
@@ -66,7 +66,22 @@ impl Asker<'_> {
         let last = segments(text.split('~').next().unwrap_or(text)).last().copied().unwrap_or(text);
         let close = self.search(last, None, None, SUGGESTIONS).best;
         let close = close.into_iter().map(|symbol| self.symbol(symbol)).collect();
-        Err(Refusal::NoSuchSymbol { name: text.into(), close })
+        Err(Refusal::NoSuchSymbol { name: text.into(), close, doubt: self.doubt(text) })
+    }
+
+    fn doubt(&self, text: &str) -> Option<String> {
+        let suspects = match self.split_files(text) {
+            Some((files, _)) => files,
+            None => self.project.files().map(|(id, _)| id).collect(),
+        };
+        let flawed = suspects.into_iter().filter_map(|id| {
+            let file = self.project.file(id);
+            Some((&file.path, file.summary.problem.as_ref().filter(|_| self.graph.shows(id))?))
+        });
+        let flawed = flawed.collect_vec();
+        let (path, why) = flawed.iter().min()?;
+        let path = self.inquiry.scope.show(path);
+        Some(format!("{path} was not parsed in full ({why}){}", nor(flawed.len() - 1)))
     }
 
     fn declared(&self, text: &str) -> Vec<SymbolRef> {
@@ -84,12 +99,16 @@ impl Asker<'_> {
         Some(members.filter(|it| self.graph.shows(it.file)).unique().collect())
     }
 
+    /// The files whose path the text begins with, and the rest of it.
+    fn split_files<'t>(&self, text: &'t str) -> Option<(Vec<FileId>, &'t str)> {
+        let ends = text.match_indices(['#', ':']).map(|(at, _)| at).chain([text.len()]);
+        ends.map(|end| (self.files_called(&text[..end]), &text[end..]))
+            .find(|(files, _)| !files.is_empty())
+    }
+
     /// `None` if the text does not begin with a file's path.
     fn in_files(&self, text: &str) -> Option<Vec<SymbolRef>> {
-        let ends = text.match_indices(['#', ':']).map(|(at, _)| at).chain([text.len()]);
-        let (files, rest) = ends
-            .map(|end| (self.files_called(&text[..end]), &text[end..]))
-            .find(|(files, _)| !files.is_empty())?;
+        let (files, rest) = self.split_files(text)?;
         let line = rest
             .strip_prefix(':')
             .and_then(|rest| rest.split([':', '-']).next()?.parse::<u32>().ok());

@@ -14,6 +14,7 @@ mod walk;
 use std::ops::ControlFlow;
 use std::time::{Duration, Instant};
 
+use regex_automata::meta::Regex;
 use tree_sitter::{ParseOptions, ParseState, Parser};
 
 use crate::facts::{Definition, Expr, FileFacts, Flags, Import};
@@ -42,7 +43,12 @@ impl Extractor {
         let text = rewritten.as_deref().unwrap_or(written);
         let Some(rules) = &language.prepared().rules else { return manifest(language, text) };
         self.parser.set_language(&rules.grammar).expect("the grammars suit the library");
-        let Some(parsed) = self.parse(text) else {
+        let parsed = self.parse(text);
+        let has_error = parsed.as_ref().is_some_and(|it| it.root_node().has_error());
+        let newer_words = language.semantics.newer_words.filter(|_| has_error);
+        let plainer = newer_words.and_then(|words| without(words, text));
+        let text = plainer.as_deref().unwrap_or(text);
+        let Some(parsed) = (if plainer.is_some() { self.parse(text) } else { parsed }) else {
             self.parser.reset();
             return FileFacts::unparsed(Some("it takes too long to parse".into()));
         };
@@ -64,6 +70,16 @@ impl Extractor {
             Some(ParseOptions::new().progress_callback(&mut go_on)),
         )
     }
+}
+
+/// With spaces for the group of each match, if there is any.
+fn without(words: &Regex, text: &str) -> Option<String> {
+    let mut plainer = None;
+    for word in words.captures_iter(text).filter_map(|found| found.get_group(1)) {
+        let plainer = plainer.get_or_insert_with(|| text.to_owned());
+        plainer.replace_range(word.range(), &" ".repeat(word.len()));
+    }
+    plainer
 }
 
 /// Its one definition is a module with the package's name, and its aliases are imports.

@@ -1,5 +1,9 @@
 //! JavaScript and TypeScript. The TSX grammar reads JavaScript too, so all share their queries.
 
+use std::sync::LazyLock;
+
+use regex_automata::meta::Regex;
+
 use super::paths::{first_file, first_word, folder, folders, join, package};
 use super::{Gives, Language, Place, Reader, Semantics, Words, tsconfig};
 use crate::project::{FileId, Project};
@@ -72,8 +76,13 @@ static SEMANTICS: Semantics = Semantics {
     ),
     locate,
     imported_as,
+    newer_words: Some(&VARIANCE),
     ..Semantics::PLAIN
 };
+
+static VARIANCE: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?m)(?:^|[<,])[\t ]*(in out|in|out) [A-Z_$]").expect("it is valid")
+});
 
 fn package_name(text: &str) -> Option<String> {
     let manifest: serde_json::Value = serde_json::from_str(text).ok()?;

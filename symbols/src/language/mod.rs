@@ -16,8 +16,9 @@ mod ruby;
 mod rust;
 mod tsconfig;
 
-use std::sync::OnceLock;
+use std::sync::{LazyLock, OnceLock};
 
+use regex_automata::meta::Regex;
 use rustc_hash::{FxHashMap, FxHashSet};
 
 use crate::project::{FileId, Project};
@@ -196,6 +197,9 @@ pub(crate) struct Semantics {
     pub(crate) module_alias: fn(&str) -> &str,
     /// Gives what to parse instead of a file's text, with every byte at the same offset.
     pub(crate) rewrite: Option<fn(&str) -> String>,
+    /// Finds words that are newer than the grammar and change no edge, each as a group. A file with
+    /// a syntax error is parsed again without them.
+    pub(crate) newer_words: Option<&'static LazyLock<Regex>>,
     /// Finds the language whose grammar a text needs, if its file's name may mislead.
     pub(crate) dialect: fn(&str) -> Option<&'static Language>,
 }
@@ -235,6 +239,7 @@ impl Semantics {
         submodule: |_, _, _| None,
         module_alias: |_| "",
         rewrite: None,
+        newer_words: None,
         dialect: |_| None,
     };
 }

@@ -1,5 +1,9 @@
 //! Rust.
 
+use std::sync::LazyLock;
+
+use regex_automata::meta::Regex;
+
 use super::paths::{file_name, first_file, first_word, folder, join, name_in_toml, package};
 use super::{Gives, Language, Place, Reader, Semantics, Words};
 use crate::facts::{FileFacts, Flag, module_file_key, namespace_key};
@@ -80,8 +84,21 @@ static SEMANTICS: Semantics = Semantics {
     // A crate goes by its package's name.
     imported_as: |_, path| Some(first_word(path)).filter(|it| *it != "lib").unwrap_or(""),
     submodule,
+    newer_words: Some(&NEWER_WORDS),
     ..Semantics::PLAIN
 };
+
+/// `safe` items, and the unstable syntax that the standard library and the compiler are full of.
+static NEWER_WORDS: LazyLock<Regex> = LazyLock::new(|| {
+    let patterns = [
+        r"(?-u)\b(safe) (?:fn|static) ",
+        r"(\[const\]|~const) ",
+        r"(?-u)(?:\bimpl|[>:+]) (const) \w",
+        r"(?-u)\b(const|auto) (?:unsafe )?(?:trait|impl)\b",
+        r"(?-u)\b(box) [\w(]",
+    ];
+    Regex::new_many(&patterns).expect("they are valid")
+});
 
 fn locate(project: &Project, from: FileId, name: &str) -> Option<Place> {
     let file = match name {

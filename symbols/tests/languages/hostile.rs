@@ -16,6 +16,23 @@ fn a_syntax_error_is_reported_and_the_rest_is_kept() {
 }
 
 #[test]
+fn words_newer_than_a_grammar_are_no_error() {
+    let rust = "unsafe extern \"C\" { pub safe fn tick(); }
+        pub const trait Step: [const] Clone { fn step(&self); }
+        struct Pair;
+        impl<T: ~const Copy> const Step for Pair { fn step(&self) { let box x = tick(); } }
+        const impl Pair { const fn map(self, f: impl [const] FnOnce() + const Send) { self.step() } }";
+    let typescript =
+        "class Cell<in A, // Why.\n out B, in out C> { get() { this.set() } set() {} }";
+    let project = Fixture::new(&[("a.rs", rust), ("b.ts", typescript)]);
+    assert_eq!(notes(&project, "a.rs") + &notes(&project, "b.ts"), "");
+    project.has_edges(
+        CALLS,
+        "Pair.step calls tick\nPair.map calls Pair.step\nCell.get calls Cell.set",
+    );
+}
+
+#[test]
 fn deep_nesting_is_reported() {
     let nested = format!("{}1{}", "f(\n".repeat(100_000), ")\n".repeat(100_000));
     let deep = format!("function f() {{ return {nested} }}\nfunction g() {{ f() }}\n");

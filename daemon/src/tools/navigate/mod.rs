@@ -174,7 +174,7 @@ fn refused(refusal: Refusal, place: &Place) -> Failure {
             "{target} has over {files} source files or {symbols} symbols, too many for one graph. \
              Pass one of its folders as `path`; repo_overview lists them."
         )),
-        Refusal::NoSuchSymbol { name, close } => {
+        Refusal::NoSuchSymbol { name, close, doubt } => {
             let close: Vec<String> = close.iter().map(reply::mention).collect();
             let advice = match close.join("; ") {
                 close if close.is_empty() => {
@@ -182,8 +182,13 @@ fn refused(refusal: Refusal, place: &Place) -> Failure {
                 }
                 close => format!("Close names: {close}"),
             };
-            let notices: String =
-                place.notices.iter().map(|notice| format!(" Warning: {notice}")).collect();
+            let doubt = doubt.map(|doubt| format!("{}.", printable(&doubt)));
+            let notices: String = place
+                .notices
+                .iter()
+                .chain(&doubt)
+                .map(|notice| format!(" Warning: {notice}"))
+                .collect();
             ErrorCode::NotFound.because(format!(
                 "`{:.100}` is not declared in {target}. {}.{notices}",
                 printable(&name),
