@@ -34,7 +34,9 @@ pub(super) fn aliases(text: &str) -> Vec<(String, String)> {
     let all = patterns.map(|(pattern, targets)| (pattern.as_str(), targets)).chain(settings);
     all.flat_map(|(pattern, targets)| {
         let targets = targets.as_array().map_or(slice::from_ref(targets), Vec::as_slice);
-        targets.iter().filter_map(move |target| Some((pattern.into(), target.as_str()?.into())))
+        targets
+            .iter()
+            .filter_map(move |target| Some((pattern.into(), target.as_str()?.replace('\\', "/"))))
     })
     .collect()
 }

@@ -89,7 +89,7 @@ fn inherits_paths_and_base_apart_from_what_a_configuration_extends() {
         ("conf/tsconfig.loop.json", r#"{"extends": "./tsconfig.loop.json"}"#),
         ("conf/tsconfig.one.json", r##"{"compilerOptions": {"paths": {"#/*": ["./one/*"]}}}"##),
         ("conf/tsconfig.two.json", r##"{"compilerOptions": {"paths": {"#/*": ["./two/*"]}}}"##),
-        ("a/tsconfig.json", r#"{"extends": "../conf/tsconfig.one"}"#),
+        ("a/tsconfig.json", r#"{"extends": "..\\conf\\tsconfig.one"}"#),
         ("a/main.ts", &main("inherited")),
         (
             "b/tsconfig.json",
