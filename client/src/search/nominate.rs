@@ -18,6 +18,8 @@ const NO_DAEMON: &str = "no daemon";
 
 /// Listing every candidate for a common word would hold back the first results by milliseconds.
 const FIRST_CANDIDATES: usize = 2000;
+/// Each further question asks for this many times more.
+const GROWTH: usize = 16;
 
 /// Where to look within one target.
 pub(crate) enum Nominated {
@@ -79,6 +81,8 @@ pub(crate) struct Nominator<'a> {
     has_given_up: bool,
     /// A command is one call, however many questions it takes.
     is_counted: bool,
+    /// How many candidates a question asks for.
+    pub(super) batch: usize,
 }
 
 impl<'a> Nominator<'a> {
@@ -92,6 +96,7 @@ impl<'a> Nominator<'a> {
             known: None,
             has_given_up: false,
             is_counted: false,
+            batch: FIRST_CANDIDATES,
         }
     }
 
@@ -112,32 +117,32 @@ impl<'a> Nominator<'a> {
         let mut queries =
             targets.iter().map(|target| Query { target: target.clone(), ..query.clone() });
         let first = queries.next().expect("there is a target");
-        self.ask(&first, FIRST_CANDIDATES);
+        self.ask(&first);
         let done = meanwhile();
         let mut answers = vec![self.answer(first)];
         for query in queries {
-            self.ask(&query, FIRST_CANDIDATES);
+            self.ask(&query);
             answers.push(self.answer(query));
         }
         (answers, done)
     }
 
-    fn ask(&mut self, query: &Query, most: usize) {
+    fn ask(&mut self, query: &Query) {
         self.known = if super::is_stdin(&query.target) || !query.target.is_dir() {
             Some(Nominated::NoFolder)
         } else if self.has_given_up {
             Some(Nominated::Scan(NO_DAEMON.into()))
         } else {
-            match self.request(query, most).ok().filter(|frame| frame.len() <= codec::MAX_REQUEST) {
+            match self.request(query).ok().filter(|frame| frame.len() <= codec::MAX_REQUEST) {
                 Some(frame) => self.send(&frame).err().map(|error| self.give_up(&error)),
                 None => Some(Nominated::Scan("a query that cannot be sent".into())),
             }
         };
     }
 
-    fn request(&self, query: &Query, most: usize) -> io::Result<Vec<u8>> {
+    fn request(&self, query: &Query) -> io::Result<Vec<u8>> {
         let (folder, mut encoded) = (real_path(&query.target)?.into(), Vec::new());
-        codec::encode(&(query, most), &mut encoded)?;
+        codec::encode(&(query, self.batch), &mut encoded)?;
         codec::frame(&match self.is_counted {
             false => Request::Nominate { folder, query: encoded },
             true => Request::NominateMore { folder, query: encoded },
@@ -191,10 +196,16 @@ impl<'a> Nominator<'a> {
     fn rest(&self, from: Vec<u8>, query: Query) -> Rest {
         let (client, hello) = (self.client.clone(), self.hello.clone());
         let query = Query { from: from.clone(), counting: Counting::None, ..query };
+        let batch = self.batch.saturating_mul(GROWTH);
         let nominate = move || {
-            let mut nominator =
-                Nominator { hello, is_silent: true, is_counted: true, ..Nominator::new(&client) };
-            nominator.ask(&query, usize::MAX);
+            let mut nominator = Nominator {
+                hello,
+                is_silent: true,
+                is_counted: true,
+                batch,
+                ..Nominator::new(&client)
+            };
+            nominator.ask(&query);
             nominator.answer(query)
         };
         Rest { from, nominated: LazyLock::new(Box::new(nominate)) }

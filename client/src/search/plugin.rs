@@ -19,6 +19,9 @@ use super::printer::Quota;
 use super::{Flags, NO_FOLDER, Run, explain};
 use crate::connect::Client;
 
+/// Of candidates. A page seldom needs more files than it has matches.
+const MIN_BATCH: u64 = 200;
+
 #[derive(Deserialize)]
 struct Request {
     folder: PathBuf,
@@ -57,6 +60,7 @@ fn answer(
 ) -> anyhow::Result<(ExitCode, bool)> {
     let (mut nominator, mut run) = (Nominator::new(client), Run::new(flags, false)?);
     run.format.quota = Some(Quota { matches, lines_after: run.query.after });
+    nominator.batch = nominator.batch.min(matches.max(MIN_BATCH) as usize);
     // Only the summary needs every file counted.
     run.query.counting = Counting::None;
     let run = run.nominate(&mut nominator).map_err(explain)?;
