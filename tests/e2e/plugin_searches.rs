@@ -76,6 +76,22 @@ fn a_search_ends_with_the_context_of_its_last_match() {
 }
 
 #[test]
+fn no_file_is_lost_or_repeated_between_batches_of_candidates() {
+    let sandbox = Sandbox::new();
+    let matching = [0, 199, 200, 201, 3399, 3400, 3401];
+    for number in 0..3500 {
+        // The index cannot tell the two apart.
+        let text = if matching.contains(&number) { "one two\n" } else { "two one\n" };
+        sandbox.write(format!("{number:04}"), text);
+    }
+    let sandbox = sandbox.indexed();
+    let mut helper = Helper::start(&sandbox);
+    let expected = matching.map(|number| format!("./{number:04}:1"));
+    assert_eq!(helper.lines("", &["one.*two", "."], 9), expected);
+    assert_eq!(helper.end().0, 0);
+}
+
+#[test]
 fn a_failure_or_a_scan_ends_the_process_as_it_would_a_command() {
     let sandbox = Sandbox::with(&[("a", "hit\n")]).indexed();
     let ending = |folder: &str, arguments: &[&str]| {
