@@ -330,6 +330,23 @@ fn odd_files_cost_only_themselves_and_are_reported() {
 }
 
 #[test]
+fn a_broken_configuration_is_named_until_it_is_mended() {
+    let sandbox = Sandbox::with(&[
+        ("tsconfig.json", "{\n\"compilerOptions\": {\"paths\": ]"),
+        ("main.ts", "import { go } from 'away';\nfunction main() { go() }\n"),
+        ("far.ts", "export function go() {}\n"),
+    ]);
+    let mut mcp = navigator(&sandbox);
+    let reply = mcp.succeed("find_callers", json!({"symbol": "go"}));
+    let cause = "tsconfig.json was not parsed (it has a syntax error at line 2)";
+    assert_mentions(&reply["warnings"], cause);
+    sandbox.write("tsconfig.json", r#"{"compilerOptions": {"paths": {"away": ["./far"]}}}"#);
+    assert_eq!(callers(&mut mcp, "go"), ["main.ts#main"]);
+    let reply = mcp.succeed("find_callers", json!({"symbol": "go"}));
+    assert!(!reply["warnings"].to_string().contains("not parsed"), "{reply}");
+}
+
+#[test]
 fn the_analyzer_starts_on_first_use_and_its_death_or_damage_costs_no_answer() {
     let sandbox = sample().indexed();
     let mut mcp = navigator(&sandbox);

@@ -52,7 +52,8 @@ impl Asker<'_> {
         let sought: Vec<EdgeKind> = kinds.iter().copied().chain(calls).collect();
         // No edge leads from one language to another.
         let languages = subjects.iter().map(|it| self.project.file(it.file).language);
-        let note = self.unparsed_note(|other| languages.clone().any(|it| it.is_akin_to(other)));
+        let note =
+            self.unparsed_note(|other| languages.clone().any(|it| it.is_in_family_of(other)));
         let mut walker = Walker {
             asker: self,
             direction,

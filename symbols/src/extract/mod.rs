@@ -86,10 +86,10 @@ fn without(words: &Regex, text: &str) -> Option<String> {
 fn manifest(language: &Language, text: &str) -> FileFacts {
     let (name, aliases) = match language.reader {
         Reader::Manifest(package_name) => (package_name(text), Vec::new()),
-        Reader::Aliases(aliases) => {
-            let aliases = aliases(text);
-            ((!aliases.is_empty()).then(|| ALIASES.into()), aliases)
-        }
+        Reader::Aliases(aliases) => match aliases(text) {
+            Ok(aliases) => ((!aliases.is_empty()).then(|| ALIASES.into()), aliases),
+            Err(problem) => return FileFacts::unparsed(Some(problem)),
+        },
         Reader::Grammar(..) => unreachable!("it is parsed"),
     };
     let mut pool = Pool::new();

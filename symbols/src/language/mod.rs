@@ -90,9 +90,12 @@ pub(crate) enum Reader {
     Grammar(fn() -> tree_sitter::Language, &'static [&'static str]),
     /// Finds the name of the package.
     Manifest(fn(&str) -> Option<String>),
-    /// Finds other names for modules, each with what it stands for.
-    Aliases(fn(&str) -> Vec<(String, String)>),
+    /// Finds them, or says why it cannot.
+    Aliases(fn(&str) -> Result<Aliases, String>),
 }
+
+/// Other names for modules, each with what it stands for.
+pub(crate) type Aliases = Vec<(String, String)>;
 
 /// Which other files' declarations a file sees without importing them.
 #[derive(Clone, Copy, PartialEq)]
@@ -299,7 +302,12 @@ impl Language {
         })
     }
 
+    /// Unlike [`Language::is_akin_to`], a manifest counts with the sources that it is for.
+    pub(crate) fn is_in_family_of(&self, other: &Language) -> bool {
+        std::ptr::eq(self.semantics, other.semantics)
+    }
+
     pub(crate) fn is_akin_to(&self, other: &Language) -> bool {
-        std::ptr::eq(self.semantics, other.semantics) && self.is_manifest == other.is_manifest
+        self.is_in_family_of(other) && self.is_manifest == other.is_manifest
     }
 }

@@ -56,7 +56,7 @@ pub(crate) fn package<'p>(project: &'p Project, from: FileId, name: &str) -> Opt
     let manifests = project.files_with_key(key(name)).filter(|id| {
         let language = project.file(*id).language;
         language.is_manifest
-            && std::ptr::eq(language.semantics, from.language.semantics)
+            && language.is_in_family_of(from.language)
             && project.facts(*id).named(name).next().is_some()
     });
     let paths = manifests.map(|id| &*project.file(id).path);

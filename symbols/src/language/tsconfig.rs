@@ -7,7 +7,7 @@ use itertools::Itertools;
 use jsonc_parser::cst::CstRootNode;
 
 use super::paths::{first_file, folder, folders, join};
-use super::{Place, Words};
+use super::{Aliases, Place, Words};
 use crate::facts::{FileFacts, key};
 use crate::project::{FileId, Project};
 use crate::summary::Mention;
@@ -23,22 +23,23 @@ const BASE: &str = "<base>";
 const EXTENDS: &str = "<extends>";
 
 /// Pairs of a pattern and where it leads, in the order to try them.
-pub(super) fn aliases(text: &str) -> Vec<(String, String)> {
-    let root = CstRootNode::parse(text, &Default::default()).ok();
-    let configuration = root.and_then(|it| it.to_serde_value()).unwrap_or_default();
+pub(super) fn aliases(text: &str) -> Result<Aliases, String> {
+    let root = CstRootNode::parse(text, &Default::default())
+        .map_err(|error| format!("it has a syntax error at line {}", error.line_display()))?;
+    let configuration = root.to_serde_value().unwrap_or_default();
     let options = &configuration["compilerOptions"];
     let patterns = options["paths"].as_object().into_iter().flatten();
     // An exact name wins, and then the longest prefix.
     let patterns = patterns.sorted_by_key(|(pattern, _)| pattern.find('*').map(Reverse));
     let settings = [(BASE, &options["baseUrl"]), (EXTENDS, &configuration["extends"])];
     let all = patterns.map(|(pattern, targets)| (pattern.as_str(), targets)).chain(settings);
-    all.flat_map(|(pattern, targets)| {
+    let pairs = all.flat_map(|(pattern, targets)| {
         let targets = targets.as_array().map_or(slice::from_ref(targets), Vec::as_slice);
         targets
             .iter()
             .filter_map(move |target| Some((pattern.into(), target.as_str()?.replace('\\', "/"))))
-    })
-    .collect()
+    });
+    Ok(pairs.collect())
 }
 
 /// By the nearest configuration that leads to a file, since which files each covers is not read.
