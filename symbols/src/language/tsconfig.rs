@@ -2,6 +2,7 @@
 
 use std::cmp::Reverse;
 use std::slice;
+use std::sync::Arc;
 
 use itertools::Itertools;
 use jsonc_parser::cst::CstRootNode;
@@ -52,9 +53,6 @@ pub(super) fn locate(
     project.files_with_key(key(super::ALIASES)).next()?;
     folders(from).cartesian_product(GOVERNING.iter().collect_vec()).find_map(|(above, name)| {
         let lineage = lineage(project, project.file_at(&join(above, name)?)?);
-        let lineage =
-            lineage.iter().map(|id| (folder(&project.file(*id).path), project.facts(*id)));
-        let lineage = lineage.collect_vec();
         let base = lineage.iter().find_map(|(at, facts)| join(at, setting(facts, BASE).next()?));
         // One's `paths` replace those that it inherits.
         let with_paths = lineage.iter().find(|(_, facts)| patterns(facts).next().is_some());
@@ -71,15 +69,15 @@ pub(super) fn locate(
     })
 }
 
-/// A configuration and all that it extends. An earlier one overrides a later one.
-fn lineage(project: &Project, first: FileId) -> Vec<FileId> {
+/// A configuration and all that it extends, each with its folder. An earlier one overrides a later.
+fn lineage(project: &Project, first: FileId) -> Vec<(&str, Arc<FileFacts>)> {
     let (mut lineage, mut waiting) = (Vec::new(), vec![first]);
     while let Some(id) = waiting.pop().filter(|_| lineage.len() < MAX_EXTENDED) {
         let (at, facts) = (folder(&project.file(id).path), project.facts(id));
         let relative = setting(&facts, EXTENDS).filter(|path| path.starts_with('.'));
         waiting
             .extend(relative.filter_map(|it| first_file(project, &join(at, it)?, &["", ".json"])));
-        lineage.push(id);
+        lineage.push((at, facts));
     }
     lineage
 }
